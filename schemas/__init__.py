@@ -1,0 +1,1 @@
+"""The messages, settings and topic names that every other package shares."""

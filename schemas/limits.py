@@ -1,0 +1,13 @@
+"""Bounds on input. Past one, the input is refused and counted."""
+
+# Longer than any tag path in use, and short enough for a metric label.
+MAX_NAME_LENGTH = 256
+
+# An asset's covariance matrix grows with the square of this: 32 MB here.
+MAX_SENSORS = 2000
+
+# Above any measurement, below the 3.4e38 that controllers send for "no value", and safe to square.
+MAX_MAGNITUDE = 1e30
+
+# The longest delay in a relation, in frames. Each asset keeps four times its longest delay in memory.
+MAX_LAG = 256

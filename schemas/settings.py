@@ -1,0 +1,120 @@
+"""Every setting. One left unset is chosen from the data, or takes the default that its description gives."""
+
+from datetime import datetime
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, TypeVar
+
+from msgspec import Meta, Struct, structs
+
+from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.limits import MAX_LAG
+from interwoven.schemas.times import parse_duration
+from interwoven.schemas.topics import Topics
+
+
+class RelationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The form of a sensor's relations."""
+
+    degree: Annotated[int, Meta(ge=1, le=8, description="Highest degree of a term")] | None = None
+    d: Annotated[int, Meta(ge=1, le=MAX_LAG, description="Frames between one delay and the next")] | None = None
+    nd: Annotated[int, Meta(ge=0, le=32, description="Number of delays: inputs lag 0, d, …, nd·d frames")] | None = None
+    recursive: Annotated[bool, Meta(description="Use the sensor's own past. Default: one relation of each form")] | (
+        None
+    ) = None
+
+    def __post_init__(self) -> None:
+        if self.longest_lag() > MAX_LAG:
+            raise ValueError(f"d × nd is {self.longest_lag()} frames and may be {MAX_LAG} at most: set a longer step")
+
+    def lags(self) -> range | None:
+        """The delays asked for, or None to choose them from the data."""
+        if self.d is None and self.nd is None:
+            return None
+        d = self.d or 1
+        return range(0, d * (1 if self.nd is None else self.nd) + 1, d)
+
+    def longest_lag(self) -> int:
+        return max(self.d or 0, *(self.lags() or [0]))
+
+
+class AssetSettings(RelationSettings, frozen=True, kw_only=True):
+    """How one asset is framed, learned and watched."""
+
+    step: Annotated[str, Meta(description="Time between frames, such as 10s")] | None = None
+    lateness: Annotated[str, Meta(description="How long an incomplete frame waits. Default: 5 steps or 5s")] | None = (
+        None
+    )
+    sensors: Annotated[tuple[str, ...], Meta(min_length=1, description="Use only these sensors")] | None = None
+    learn_for: Annotated[str, Meta(description="Length of the learning period. Default: 7d")] | None = None
+    learn_until: Annotated[datetime, Meta(description="End of the learning period; overrides learn_for")] | None = None
+    half_life: Annotated[str, Meta(description="Memory of the dependency estimates. Default: 1d or 1,000 frames")] | (
+        None
+    ) = None
+    aligned_above: Annotated[float, Meta(gt=0, le=1, description="Correlation of aligned sensors. Default: 0.95")] | (
+        None
+    ) = None
+    targets: Annotated[tuple[str, ...], Meta(min_length=1, description="Fit relations for these sensors only")] | (
+        None
+    ) = None
+    sensor: Annotated[dict[str, RelationSettings], Meta(description="Overrides by sensor name")] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_durations(self, "step", "learn_for", "half_life")
+        _check_durations(self, "lateness", least=0)
+        for name in self.sensor or ():
+            self.for_sensor(name)
+
+    def for_sensor(self, name: str) -> RelationSettings:
+        return _layered(RelationSettings, self, (self.sensor or {}).get(name, self))
+
+
+class Settings(AssetSettings, frozen=True, kw_only=True):
+    """The settings file. Asset settings at the top level apply to every asset."""
+
+    bootstrap: Annotated[str, Meta(min_length=1, description="Kafka brokers, as host:port,host:port")] | None = None
+    topic_prefix: Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$")] = "interwoven"
+    group: Annotated[str, Meta(min_length=1, description="Consumer group. Default: <topic_prefix>.workers")] | None = (
+        None
+    )
+    metrics_host: str = "127.0.0.1"
+    metrics_port: Annotated[int, Meta(ge=0, le=65535, description="0 picks a free port")] = 9464
+    max_future: Annotated[str, Meta(description="How far a reading's time may lie ahead of its arrival")] = "1d"
+    assets: Annotated[dict[str, AssetSettings], Meta(description="Overrides by asset pattern; later ones win")] = {}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_durations(self, "max_future")
+        for override in self.assets.values():
+            _layered(AssetSettings, self, override)
+
+    @property
+    def topics(self) -> Topics:
+        return Topics.under(self.topic_prefix)
+
+    def for_asset(self, name: str) -> AssetSettings:
+        matching = (own for pattern, own in self.assets.items() if pattern == name or fnmatchcase(name, pattern))
+        return _layered(AssetSettings, self, *matching)
+
+
+_S = TypeVar("_S", bound=RelationSettings)
+
+
+def _layered(kind: type[_S], *layers: RelationSettings) -> _S:
+    """What each layer sets replaces what those before it set; tables by sensor are merged."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in structs.asdict(layer).items():
+            if value is not None and key in kind.__struct_fields__:
+                merged[key] = {**merged.get(key, {}), **value} if isinstance(value, dict) else value
+    return kind(**merged)
+
+
+def _check_durations(settings: Struct, *keys: str, least: int = 1) -> None:
+    for key in keys:
+        text = getattr(settings, key)
+        try:
+            if text is not None and parse_duration(text) < least:
+                raise ValueError(f"{key} must be longer than zero")
+        except InterwovenError as error:
+            raise ValueError(f"{key}: {error}") from None

@@ -1,0 +1,55 @@
+"""Instants and durations. Inside the engine both are whole microseconds, instants since the epoch."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from interwoven.schemas.errors import InterwovenError
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+# Readings lie between the years 1900 and 9000, so that any sum of a time and a duration is still a date.
+EARLIEST = -25_567 * DAY
+LATEST = 2_567_655 * DAY
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MICROSECOND = timedelta(microseconds=1)
+
+_UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "ms": 1000, "us": 1}
+DURATION_PATTERN = r"^(\d{1,9}(?:\.\d+)?) ?(us|ms|s|m|h|d)$"
+
+
+def to_micros(moment: datetime) -> int:
+    """A moment without a zone is taken as UTC."""
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH) // MICROSECOND
+
+
+def to_datetime(micros: int) -> datetime:
+    return EPOCH + timedelta(microseconds=int(micros))
+
+
+def format_time(moment: datetime | int) -> str:
+    micros = to_micros(moment) if isinstance(moment, datetime) else moment
+    return to_datetime(micros).isoformat().replace("+00:00", "Z")
+
+
+def parse_duration(text: str) -> int:
+    """
+    >>> parse_duration("1.5m")
+    90000000
+    """
+    match = re.match(DURATION_PATTERN, text)
+    if not match or float(match[1]) * _UNITS[match[2]] > 36_500 * DAY:
+        raise InterwovenError(f"{text!r} is not a duration: write it like 500ms, 30s, 5m, 12h or 7d (100 years at most)")
+    return round(float(match[1]) * _UNITS[match[2]])
+
+
+def format_duration(micros: int) -> str:
+    """
+    >>> format_duration(90 * MINUTE)
+    '1.5h'
+    """
+    unit = next((unit for unit, size in _UNITS.items() if micros >= size), "s")
+    return f"{round(micros / _UNITS[unit], 1):g}{unit}"

@@ -1,0 +1,39 @@
+"""The topics' names and the configuration that each is created with."""
+
+from typing import NamedTuple
+
+_DAY_MS = 24 * 3600 * 1000
+
+
+class Topics(NamedTuple):
+    readings: str
+    alerts: str
+    state: str
+    summaries: str
+    knowledge: str
+    rejected: str
+
+    @classmethod
+    def under(cls, prefix: str) -> "Topics":
+        return cls(*(f"{prefix}.{name}" for name in cls._fields))
+
+    def configs(self) -> dict[str, dict[str, str]]:
+        # Kafka never compacts the active segment, so compacted topics roll theirs often.
+        compacted = {
+            "cleanup.policy": "compact",
+            "segment.bytes": str(64 * 2**20),
+            "max.compaction.lag.ms": str(_DAY_MS),
+        }
+        return {
+            # The broker's clock stamps readings: retention and the check for future times must not trust a sender's.
+            self.readings: {**_kept_for(30), "message.timestamp.type": "LogAppendTime"},
+            self.alerts: _kept_for(365),
+            self.state: compacted,
+            self.summaries: _kept_for(30),
+            self.knowledge: compacted,
+            self.rejected: _kept_for(7),
+        }
+
+
+def _kept_for(days: int) -> dict[str, str]:
+    return {"cleanup.policy": "delete", "retention.ms": str(days * _DAY_MS)}
