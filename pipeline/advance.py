@@ -1,0 +1,71 @@
+"""The one call into compiled code for a whole batch: each asset's rows, until they run out or Python is needed."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from interwoven.pipeline import state
+from interwoven.pipeline.compiled import Floats, Ints, Records, fingerprint, kernel, step
+from interwoven.pipeline.dependencies import moments
+from interwoven.pipeline.frames import align
+from interwoven.pipeline.intake import rows as row_table
+from interwoven.pipeline.residuals import score
+from interwoven.pipeline.state import Arrays
+
+# One asset's share of a batch: rows[next:end]. `last` is the row that it looked at last.
+TASK = np.dtype([(name, "i8") for name in ("slot", "next", "end", "last", "signal")])
+
+# Why a task stopped: its rows ran out, the asset has something to attend to, or the next row is for Python.
+DONE, WAKE, ROW = 0, 1, 2
+
+
+@step
+def _close_frames(arrays: Arrays) -> bool:
+    """Close every frame that is ready. False if Python must look first."""
+    head = arrays.head[0]
+    while head.count < head.wake_count and head.next_index < head.wake_index:
+        if not align.can_close(arrays):
+            return True
+        if not align.skip_long_gap(arrays):
+            align.close_frame(arrays)
+            moments.update_moments(arrays)
+            score.score_frame(arrays)
+    return False
+
+
+@step
+def _run_task(arrays: Arrays, task: Records, rows: Records, words: Ints, numbers: Floats) -> int:
+    head, lateness = arrays.head[0], len(arrays.open) - 1
+    while _close_frames(arrays):
+        if task.next == task.end:
+            return DONE
+        task.last = task.next
+        row = rows[task.next]
+        index = align.index_of(arrays, row.time)
+        if row.time > head.newest:
+            if index - align.index_of(arrays, head.newest) > lateness + 1 and row.time != head.trusted:
+                return ROW
+            head.newest, head.due_index = row.time, max(head.due_index, index - lateness - 1)
+        else:
+            columns, values = words[row.columns : row.columns + row.width], numbers[row.values : row.values + row.width]
+            row.late = align.place(arrays, index, columns, values)
+            task.next += 1
+    return WAKE
+
+
+def _build(sources: int) -> Callable[[Records, Ints, Records, Ints, Floats], int]:
+    @kernel
+    def advance(tasks: Records, addresses: Ints, rows: Records, words: Ints, numbers: Floats) -> int:
+        """An asset without an address has no frames yet."""
+        for at in range(len(tasks)):
+            task = tasks[at]
+            if addresses[task.slot]:
+                task.signal = _run_task(state.attach(addresses[task.slot]), task, rows, words, numbers)
+            else:
+                task.signal = ROW if task.next < task.end else DONE
+        return sources
+
+    return advance
+
+
+advance = _build(fingerprint(state, align, moments, score, row_table))

@@ -1,0 +1,1 @@
+"""Running estimates of how sensors move together."""

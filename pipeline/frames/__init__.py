@@ -1,0 +1,1 @@
+"""Rows at any times to frames on a grid."""

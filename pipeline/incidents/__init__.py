@@ -1,0 +1,1 @@
+"""From broken relations to one alert for each fault."""

@@ -1,0 +1,159 @@
+"""Opens an incident when relations break, adds those connected to it, and resolves it once they have all held."""
+
+import hashlib
+from typing import Literal, NamedTuple
+
+import numpy as np
+from msgspec import Struct, structs
+
+from interwoven.pipeline.incidents.blame import rank_suspects, sensors_of
+from interwoven.pipeline.incidents.explain import explain
+from interwoven.pipeline.relations.model import Model
+from interwoven.pipeline.residuals.score import BREAKING_HEAT
+from interwoven.pipeline.state import MAX_INCIDENTS, NEVER, Arrays
+from interwoven.schemas.alert import Alert, AlertEvent, Kind
+from interwoven.schemas.times import to_datetime, to_micros
+
+# An incident resolves after this many quiet frames, plus this many times the longest lull that it has come back from.
+QUIET_FRAMES = 4
+LULLS = 2
+MOST_QUIET_FRAMES = 128
+
+# Relations that break within this many frames of an incident's last new one share its cause, connected or not.
+SAME_CAUSE_FRAMES = 16
+
+# An incident that follows the last within this many frames is taken to be intermittent, and waits longer to resolve.
+RELAPSE_FRAMES = 64
+
+# Suspects are ranked again when an incident's age doubles, and at least this often.
+LONGEST_REVIEW = 256
+
+# An incident that opens this many tolerances out is critical.
+CRITICAL_SCORE = 10
+
+
+class Moment(NamedTuple):
+    asset: str
+    time: int
+    partition: int
+    offset: int
+
+
+class Incident(Struct):
+    slot: int
+    opened_count: int
+    grown_count: int
+    review_count: int
+    alert: Alert | None = None
+    revision: int = 0
+
+
+class Tracker(Struct):
+    incidents: tuple[Incident, ...] = ()
+    opened: int = 0
+    last_fired: int | None = None
+    last_loud_count: int = -NEVER  # Of the incident that resolved last.
+
+    def alerts(self) -> list[Alert]:
+        return [incident.alert for incident in self.incidents if incident.alert]
+
+    def review(self, arrays: Arrays, model: Model, moment: Moment) -> list[AlertEvent]:
+        monitors, count = arrays.relations, int(arrays.head[0]["count"])
+        newly = (monitors["score"] > 1) & (monitors["heat"] >= BREAKING_HEAT) & (monitors["incident"] < 0)
+        for at in sorted(np.flatnonzero(newly).tolist(), key=lambda at: -monitors[at]["score"]):
+            incident = self._connected(arrays, model, at, count) or self._open(arrays, count)
+            monitors[at]["incident"], incident.grown_count = incident.slot, count
+            state = arrays.incidents[incident.slot]
+            state["lull"], state["loud_count"] = max(state["lull"], count - state["loud_count"] - 1), count
+        events = []
+        for incident in self.incidents:
+            if incident.alert is None:
+                events.append(_event(incident, "opened", self._first_alert(arrays, model, incident, moment), moment))
+            elif count >= _quiet_by(arrays, incident) and moment.time > to_micros(incident.alert.fired_at):
+                alert = structs.replace(incident.alert, resolved_at=to_datetime(moment.time))
+                events.append(_event(incident, "resolved", alert, moment))
+                self._close(arrays, incident)
+            elif count >= incident.review_count:
+                incident.review_count = count + min(count - incident.opened_count, LONGEST_REVIEW)
+                if alert := _revised(arrays, model, incident, incident.alert):
+                    events.append(_event(incident, "updated", alert, moment))
+        return events
+
+    def wake_count(self, arrays: Arrays) -> int:
+        due = (min(incident.review_count, _quiet_by(arrays, incident)) for incident in self.incidents)
+        return max(min(due, default=NEVER), int(arrays.head[0]["count"]) + 1)
+
+    def _connected(self, arrays: Arrays, model: Model, at: int, count: int) -> Incident | None:
+        sensors = set(sensors_of(model.relations[at]))
+        for incident in self.incidents:
+            members = (model.relations[member] for member in _members(arrays, incident))
+            if count - incident.grown_count <= SAME_CAUSE_FRAMES or any(sensors & set(sensors_of(m)) for m in members):
+                return incident
+        return self.incidents[-1] if len(self.incidents) == MAX_INCIDENTS else None
+
+    def _open(self, arrays: Arrays, count: int) -> Incident:
+        slot = min(set(range(MAX_INCIDENTS)) - {incident.slot for incident in self.incidents})
+        lull = count - self.last_loud_count
+        arrays.incidents[slot] = count, lull if lull <= RELAPSE_FRAMES else 0
+        self.incidents += (Incident(slot, count, count, count + 2),)
+        return self.incidents[-1]
+
+    def _close(self, arrays: Arrays, incident: Incident) -> None:
+        members = _members(arrays, incident)
+        arrays.relations["incident"][members], arrays.relations["evidence"][members] = -1, 0
+        self.last_loud_count = int(arrays.incidents[incident.slot]["loud_count"])
+        self.incidents = tuple(other for other in self.incidents if other is not incident)
+
+    def _first_alert(self, arrays: Arrays, model: Model, incident: Incident, moment: Moment) -> Alert:
+        members = _members(arrays, incident)
+        monitors, suspects = arrays.relations[members], _suspects(arrays, model, members)
+        summary, evidence = explain(arrays, model, members, suspects[0])
+        # A lost alignment names the incident unless another relation is far more clearly broken.
+        clear = [at for at in members if 2 * arrays.relations[at]["score"] >= monitors["score"].max()]
+        kind: Kind = "alignment_lost" if any(model.relations[at].form == "alignment" for at in clear) else "relation_broken"
+        self.opened, self.last_fired = self.opened + 1, moment.time
+        return Alert(
+            id=hashlib.blake2b(f"{moment.asset}\n{moment.time}\n{self.opened}".encode(), digest_size=8).hexdigest(),
+            asset=moment.asset,
+            kind=kind,
+            severity="critical" if monitors["score"].max() >= CRITICAL_SCORE else "warning",
+            fired_at=to_datetime(moment.time),
+            onset=to_datetime(min(int(monitors["onset"].min()), moment.time)),
+            suspects=suspects,
+            summary=summary,
+            evidence=evidence,
+        )
+
+
+def _members(arrays: Arrays, incident: Incident) -> list[int]:
+    return list(np.flatnonzero(arrays.relations["incident"] == incident.slot).tolist())
+
+
+def _quiet_by(arrays: Arrays, incident: Incident) -> int:
+    loud_count, lull = arrays.incidents[incident.slot].item()
+    return int(loud_count + min(QUIET_FRAMES + LULLS * lull, MOST_QUIET_FRAMES))
+
+
+def _suspects(arrays: Arrays, model: Model, members: list[int]) -> tuple[str, ...]:
+    return rank_suspects(model, dict(zip(members, arrays.relations["evidence"][members].tolist(), strict=True)))
+
+
+def _revised(arrays: Arrays, model: Model, incident: Incident, alert: Alert) -> Alert | None:
+    """The alert with new suspects and today's evidence, if the suspects have changed."""
+    members = _members(arrays, incident)
+    suspects = _suspects(arrays, model, members)
+    broken = [at for at in members if arrays.relations[at]["score"] > 1]
+    if suspects == alert.suspects or not any(suspects[0] in sensors_of(model.relations[at]) for at in broken):
+        return None
+    summary, evidence = explain(arrays, model, broken, suspects[0])
+    return structs.replace(alert, suspects=suspects, summary=summary, evidence=evidence)
+
+
+def _event(
+    incident: Incident, change: Literal["opened", "updated", "resolved"], alert: Alert, moment: Moment
+) -> AlertEvent:
+    incident.alert = alert
+    incident.revision += 1
+    return AlertEvent(
+        change=change, revision=incident.revision, partition=moment.partition, offset=moment.offset, alert=alert
+    )

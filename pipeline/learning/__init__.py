@@ -1,0 +1,1 @@
+"""From a learning period to a model."""

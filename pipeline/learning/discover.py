@@ -1,0 +1,120 @@
+"""Builds an asset's model from its learning sample: which relations each sensor gets, and their tolerances."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from interwoven.pipeline.compiled import one_thread
+from interwoven.pipeline.dependencies.groups import ALIGNED_ABOVE, aligned_groups
+from interwoven.pipeline.learning.delays import find_delays
+from interwoven.pipeline.learning.search import Fit, Pair, Search
+from interwoven.pipeline.learning.table import Table
+from interwoven.pipeline.relations.model import Form, Model, Profile, Relation, Term
+from interwoven.pipeline.relations.sparse import solve
+from interwoven.pipeline.relations.subset import standardised
+from interwoven.pipeline.residuals.calibrate import tolerances
+from interwoven.schemas.settings import AssetSettings, RelationSettings
+
+# The delays that a recursive relation may use unless they are set: enough for third-order dynamics.
+RECENT_LAGS = range(4)
+
+# A relation must explain this share of its target's variance out of sample to add anything to the target's level.
+LEAST_EXPLAINED = 0.1
+
+# A sensor that is missing more often than this would blind the relations that used it.
+MOST_MISSING = 0.5
+
+
+def discover_model(table: Table, settings: AssetSettings, step: int, provisional: bool) -> Model:
+    sensors = range(len(table.names))
+    profiles = [table.profile(sensor) for sensor in sensors]
+    with one_thread():
+        groups, relations = _find(table, settings, profiles) if table.names else ([], [])
+    return Model(
+        provisional=provisional,
+        step=step,
+        frames=int(table.fresh.any(axis=0).sum()),
+        profiles=dict(zip(table.names, profiles, strict=True)),
+        groups=tuple(tuple(table.names[sensor] for sensor in group) for group in groups),
+        relations=tuple(relations),
+    )
+
+
+def _find(table: Table, settings: AssetSettings, profiles: list[Profile]) -> tuple[list[list[int]], list[Relation]]:
+    sensors = range(len(table.names))
+    framed = table.fresh.any(axis=0)
+    missing = np.isnan(table.values[:, framed]).mean(axis=1)
+    inputs = [sensor for sensor in sensors if profiles[sensor].spread and missing[sensor] <= MOST_MISSING]
+    unit = standardised(table.bridged[inputs].compress(framed, axis=1))
+    aligned = aligned_groups(unit @ unit.T, settings.aligned_above or ALIGNED_ABOVE)
+    groups = [[inputs[at] for at in group] for group in aligned]
+    leads = {member: lead for lead, *members in groups for member in members}
+    delays = find_delays(table.bridged)
+    targets = [sensor for sensor in sensors if settings.targets is None or table.names[sensor] in settings.targets]
+    forms = {target: settings.for_sensor(table.names[target]) for target in targets}
+    offers = {target: _offers(target, forms[target], inputs, delays[target], table) for target in targets}
+    pairs = {pair for target in targets for offered in offers[target].values() for pair in offered}
+    search = Search(table, sorted(pairs | {(sensor, 0) for sensor in sensors}))
+    relations = []
+    for target in targets:
+        varies = profiles[target].spread > 0
+        fits = _fits(search, target, offers[target] if varies else {}, forms[target].degree, leads.get(target))
+        for form, fit in fits:
+            relation = _relation(table, target, profiles[target], form, fit, 3 * len(targets))
+            if form == "level" or relation.explained >= LEAST_EXPLAINED:
+                relations.append(relation)
+    return groups, relations
+
+
+def _offers(
+    target: int, settings: RelationSettings, inputs: list[int], delays: set[Pair], table: Table
+) -> dict[Form, list[Pair]]:
+    """The inputs that each form of relation may use."""
+    lags, others = settings.lags(), [sensor for sensor in inputs if sensor != target]
+    delayed = {pair for pair in delays if pair[0] in others} if lags is None else set()
+    offers: dict[Form, list[Pair]] = {}
+    if not settings.recursive:
+        offers["static"] = sorted({(other, lag) for other in others for lag in lags or [0]} | delayed)
+    # A slow sensor's last few frames are one held value, not its past.
+    slow = 2 * table.fresh[target].sum() < np.isfinite(table.values[target]).sum()
+    if settings.recursive or (settings.recursive is None and not slow):
+        lags = lags or RECENT_LAGS
+        own = {(target, lag) for lag in lags[1:] or [settings.d or 1]}
+        offers["recursive"] = sorted({(other, lag) for other in others for lag in lags} | delayed | own)
+    return offers
+
+
+def _fits(
+    search: Search, target: int, offers: dict[Form, list[Pair]], degree: int | None, lead: int | None
+) -> Iterator[tuple[Form, Fit]]:
+    found: list[tuple[Form, Fit | None]] = [("level", search.fit(target, [], []))]
+    if lead is not None:
+        found.append(("alignment", search.fit(target, [(lead, 0)], [(0,)])))
+    found += [(form, search.best(target, offered, degree)) for form, offered in offers.items()]
+    seen = []
+    for form, fit in found:
+        if fit and (fit.pairs, fit.monomials) not in seen:
+            seen.append((fit.pairs, fit.monomials))
+            uses_own_past = any(sensor == target for sensor, _ in fit.pairs)
+            yield "static" if form == "recursive" and not uses_own_past else form, fit
+
+
+def _relation(table: Table, target: int, profile: Profile, form: Form, fit: Fit, relations: int) -> Relation:
+    polynomial = solve([(at,) for at in range(len(fit.columns))], fit.columns, fit.target)
+    sizes = np.abs(polynomial.coefficients) * fit.columns.std(axis=1)
+    terms = [
+        Term(float(coefficient), tuple(table.input(*fit.pairs[at]) for at in monomial), float(size / sizes.sum()))
+        for coefficient, monomial, size in zip(polynomial.coefficients, fit.monomials, sizes, strict=True)
+        if size
+    ]
+    error, variance = float(np.sqrt(np.mean(fit.residual**2))), float(fit.target.var())
+    negligible = abs(polynomial.constant) < 1e-9 * profile.spread
+    return Relation(
+        form=form,
+        target=table.input(target),
+        constant=0.0 if negligible else polynomial.constant,
+        terms=tuple(sorted(terms, key=lambda term: -term.contribution)),
+        error=error,
+        explained=max(1 - error**2 / variance, 0.0) if terms and variance else 0.0,
+        tolerances=tolerances(fit.residual, profile, relations),
+    )

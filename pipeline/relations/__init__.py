@@ -1,0 +1,1 @@
+"""Sparse polynomial relations between sensors."""

@@ -1,0 +1,84 @@
+"""What was learned about one asset, as plain data in the sensors' own names and units."""
+
+import itertools
+from typing import Literal
+
+from msgspec import Struct
+
+Form = Literal["level", "static", "recursive", "alignment"]
+
+
+class Input(Struct, frozen=True, order=True):
+    """A sensor's value `lag` frames ago. A counter's is its rise over one frame."""
+
+    sensor: str
+    lag: int = 0
+    counter: bool = False
+
+    def __str__(self) -> str:
+        name = self.sensor if self.sensor.isidentifier() else f"`{self.sensor}`"
+        return ("Δ" if self.counter else "") + name + (f"[t-{self.lag}]" if self.lag else "")
+
+
+class Term(Struct, frozen=True):
+    coefficient: float
+    factors: tuple[Input, ...]  # Sorted, and repeated for a power.
+    contribution: float  # Its share of the variation in all the terms.
+
+
+class Relation(Struct, frozen=True):
+    form: Form
+    target: Input
+    constant: float
+    terms: tuple[Term, ...]
+    error: float  # The standard deviation of the residual out of sample.
+    explained: float  # The share of the target's variance that it explains out of sample.
+    tolerances: tuple[float, ...]  # For the mean residual over each of the windows.
+
+    @property
+    def inputs(self) -> list[str]:
+        """The other sensors that it uses, the most important first."""
+        terms = sorted(self.terms, key=lambda term: -term.contribution)
+        names = dict.fromkeys(factor.sensor for term in terms for factor in term.factors)
+        return [name for name in names if name != self.target.sensor]
+
+    @property
+    def equation(self) -> str:
+        terms = [(term.coefficient, [str(factor) for factor in term.factors]) for term in self.terms]
+        return f"{self.target} = {format_polynomial([*terms, (self.constant, [])])}"
+
+    def __str__(self) -> str:
+        return self.equation
+
+
+class Profile(Struct, frozen=True):
+    """A sensor as it was while learning."""
+
+    counter: bool
+    low: float
+    high: float
+    spread: float
+
+
+class Model(Struct, frozen=True):
+    provisional: bool  # From part of the learning period. It raises no alert.
+    step: int  # Microseconds.
+    frames: int
+    profiles: dict[str, Profile]
+    groups: tuple[tuple[str, ...], ...]  # Aligned sensors, each group's lead first.
+    relations: tuple[Relation, ...]
+
+
+def format_polynomial(terms: list[tuple[float, list[str]]]) -> str:
+    """
+    >>> format_polynomial([(1.0, ["x", "x"]), (-30.0, ["x", "y"]), (0.5, [])])
+    'x^2 - 30*x*y + 0.5'
+    """
+    text = ""
+    for coefficient, factors in terms:
+        powers = [(name, len(list(run))) for name, run in itertools.groupby(factors)]
+        parts = [name if power == 1 else f"{name}^{power}" for name, power in powers]
+        size = f"{abs(coefficient):.6g}"
+        if coefficient:
+            text += (" - " if coefficient < 0 else " + ") + "*".join(parts if size == "1" and parts else [size, *parts])
+    return ("-" if text.startswith(" -") else "") + text[3:] or "0"

@@ -1,0 +1,1 @@
+"""How far each relation is from holding."""

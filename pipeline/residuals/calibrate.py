@@ -1,0 +1,75 @@
+"""Tolerances for a relation, from the errors it makes on frames that it was not fitted to."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from interwoven.pipeline.compiled import Floats, vector_kernel
+from interwoven.pipeline.relations.model import Profile
+from interwoven.pipeline.relations.subset import standardised
+from interwoven.pipeline.state import WINDOWS
+
+# Contiguous folds, since neighbouring frames give each other away.
+FOLDS = 5
+
+# The chance that some window of some relation is out of tolerance in a healthy frame, were residuals Gaussian.
+FALSE_CHANCE = 0.001
+
+# Real residuals are not Gaussian, so a tolerance is also at least this many times that quantile of those seen.
+MARGIN = 1.5
+QUANTILE = 0.999
+
+# No relation is trusted to better than this share of its target's spread, whatever it achieved while learning.
+TIGHTEST = 0.03
+
+
+def out_of_fold(columns: Floats, target: Floats) -> Floats:
+    """Each row's residual under a least-squares fit to the other folds. `columns` is [column, row]."""
+    rows, centred = len(target), target - target.mean()
+    design = np.vstack([np.full(rows, rows**-0.5), standardised(columns)])
+    folds = [slice(rows * fold // FOLDS, rows * (fold + 1) // FOLDS) for fold in range(FOLDS)]
+    grams = np.array([design[:, fold] @ design[:, fold].T for fold in folds])
+    moments = np.array([design[:, fold] @ centred[fold] for fold in folds])
+    # The ridge zeroes the coefficient of a column that varies in the held-out fold alone.
+    others = grams.sum(axis=0) - grams + 1e-12 * np.eye(len(design))
+    coefficients = np.linalg.solve(others, (moments.sum(axis=0) - moments)[..., None])[..., 0]
+    return centred - np.concatenate([own @ design[:, fold] for own, fold in zip(coefficients, folds, strict=True)])
+
+
+def effective_samples(series: Floats) -> float:
+    """How many independent samples an autocorrelated series is worth."""
+    return len(series) / _correlation_time(series - series.mean())
+
+
+def tolerances(residual: Floats, profile: Profile, relations: int) -> tuple[float, ...]:
+    """For each window, the mean residual that is too large to be chance, on an asset with this many relations."""
+    samples = max(effective_samples(residual), 2)
+    deviations = -stdtrit(samples - 1, FALSE_CHANCE / (2 * relations * len(WINDOWS)))
+    # A constant has no spread: its tolerance only absorbs rounding.
+    floor = max(TIGHTEST * profile.spread, 1e-7 * max(abs(profile.low), abs(profile.high)), 1e-12)
+    sums = np.concatenate([[0], np.cumsum(residual)])
+    found = []
+    for window in WINDOWS:
+        means = np.abs(sums[window:] - sums[:-window]) / window
+        scale = max(np.sqrt(means @ means / len(means)), floor)
+        rank = int(QUANTILE * len(means))
+        found.append(float(max(deviations * scale, MARGIN * np.partition(means, rank)[rank])))
+    return tuple(found)
+
+
+# τ = 1 + 2·Σ ρ(lag), summed until the autocorrelation has died away. Long lags are sampled ever more thinly.
+@vector_kernel
+def _correlation_time(centred: Floats) -> float:
+    variance, time, lag = 0.0, 1.0, 0
+    while lag < len(centred) // 2:
+        total, later = 0.0, centred[lag:]
+        for row in range(len(later)):
+            total += later[row] * centred[row]
+        stride = 1 + lag // 8
+        if lag == 0:
+            variance = total
+        elif total > 0.05 * variance:
+            time += 2 * stride * total / variance
+        else:
+            break
+        lag += stride
+    return time

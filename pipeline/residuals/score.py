@@ -1,0 +1,113 @@
+"""Kernels that check every relation against the frame that has just closed."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from interwoven.pipeline.compiled import step
+from interwoven.pipeline.state import FRESH, WINDOWS, Arrays
+
+_SHORT, _MEDIUM, _LONG = WINDOWS
+
+# Heat rises by 1 with each frame out of tolerance and cools by this with each within. A relation breaks when it has
+# this much, so that one glitch pages nobody.
+COOLING = 0.5
+BREAKING_HEAT = 2.0
+
+
+@step
+def _gather_inputs(arrays: Arrays) -> None:
+    """Each input's value, and by how many spreads it lies outside the range that was learned."""
+    head, last = arrays.head[0], len(arrays.history) - 1
+    for at in range(len(arrays.inputs)):
+        given = arrays.inputs[at]
+        row = head.count - 1 - given.lag
+        value = arrays.history[row & last, given.column] if given.lag < head.run else np.nan
+        if given.counter:
+            value -= arrays.history[(row - 1) & last, given.column]
+            if value < 0:
+                value = np.nan
+        given.value = value
+        given.excess = max(given.low - value, value - given.high, 0.0) * given.per_spread
+
+
+@step
+def _predict(arrays: Arrays, relation: Any) -> tuple[float, float]:
+    expected, excess = relation.constant + relation.offset, 0.0
+    for at in range(relation.first, relation.end):
+        term = arrays.terms[at]
+        product = term.coefficient
+        for factor in range(term.first, term.end):
+            given = arrays.inputs[arrays.factors[factor]]
+            product *= given.value
+            excess = max(excess, given.excess)
+        expected += product
+    return expected, excess
+
+
+# score = max over windows of |mean residual| / (tolerance · widening)
+# A window counts only while its newest quarter is at least half as far out on the same side, so that an alert ends
+# when its fault does.
+@step
+def _judge(relation: Any, residual: float, widening: float) -> None:
+    relation.recent[relation.seen & (_LONG - 1)] = min(max(residual, -1e37), 1e37)
+    relation.seen += 1
+    medium = long = 0.0
+    for back in range(1, _MEDIUM + 1):
+        medium += relation.recent[(relation.seen - back) & (_LONG - 1)]
+    for at in range(_LONG):
+        long += relation.recent[at]
+    medium, long = medium / _MEDIUM, long / _LONG
+    window, mean, tolerance = _SHORT, residual, relation.tolerances[0]
+    score = abs(residual) / tolerance
+    medium_score = min(abs(medium), 2 * math.copysign(1, medium) * residual) / relation.tolerances[1]
+    if medium_score > score:
+        window, mean, tolerance, score = _MEDIUM, medium, relation.tolerances[1], medium_score
+    long_score = min(abs(long), 2 * math.copysign(1, long) * medium) / relation.tolerances[2]
+    if long_score > score:
+        window, mean, tolerance, score = _LONG, long, relation.tolerances[2], long_score
+    relation.window, relation.residual = window, mean
+    relation.tolerance, relation.score = tolerance * widening, score / widening
+
+
+@step
+def _accumulate(arrays: Arrays, relation: Any, residual: float) -> None:
+    head = arrays.head[0]
+    if relation.score > 1:
+        if relation.heat == 0:
+            relation.onset = (head.next_index - 1) * head.step + head.phase
+        relation.heat = min(relation.heat + 1, BREAKING_HEAT + 1)
+        relation.evidence += math.log(min(relation.score, 1e6)) + 0.5
+    else:
+        relation.heat = max(relation.heat - COOLING, 0.0)
+        if relation.incident < 0:
+            relation.offset += relation.drift * residual
+            if relation.heat == 0:
+                relation.evidence = 0.0
+
+
+@step
+def score_frame(arrays: Arrays) -> None:
+    """A relation whose target is not fresh, or that lacks an input, has no new evidence and stays as it was."""
+    head = arrays.head[0]
+    marks, highest = arrays.marks[(head.count - 1) % len(arrays.marks)], 0.0
+    _gather_inputs(arrays)
+    for at in range(len(arrays.relations)):
+        relation = arrays.relations[at]
+        target = arrays.inputs[relation.target]
+        expected, excess = _predict(arrays, relation)
+        residual = target.value - expected
+        if marks[target.column] == FRESH and math.isfinite(residual):
+            relation.seen_count = head.count
+            _judge(relation, residual, 1 + excess)
+            _accumulate(arrays, relation, residual)
+        highest = max(highest, relation.score)
+        if relation.score > 1 and head.armed:
+            if relation.incident >= 0:
+                incident = arrays.incidents[relation.incident]
+                incident.lull = max(incident.lull, head.count - incident.loud_count - 1)
+                incident.loud_count = head.count
+            elif relation.heat >= BREAKING_HEAT:
+                head.wake_count = head.count
+    head.score = highest

@@ -1,0 +1,161 @@
+"""An asset's running state: the arrays that kernels update with every frame.
+
+Python owns the arrays. Kernels find them through a table of addresses, so one call serves every asset of a poll.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import carray
+from numpy.typing import NDArray
+
+from interwoven.pipeline.compiled import Floats, Ints, Records, pointer, viewer
+
+NEVER = 2**62
+
+# How a frame's value came about. A row of BREAK stands for a long gap.
+MISSING, HELD, FRESH, BREAK = 0, 1, 2, 3
+
+# Residuals are averaged over each of these numbers of frames: sudden faults show in the first, small ones in the last.
+WINDOWS = (1, 4, 16)
+
+# Further faults on an asset join its newest incident.
+MAX_INCIDENTS = 8
+
+
+def _record(**fields: Any) -> np.dtype[Any]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+# Frames are numbered in two ways: an *index* is a place on the grid, a *count* is how many frames came before.
+HEAD = _record(
+    step="i8",
+    phase="i8",  # Frame i gathers the readings nearest to i·step + phase.
+    newest="i8",  # The asset's time: its newest accepted reading.
+    trusted="i8",  # A time far ahead that has been confirmed.
+    next_index="i8",  # The oldest open frame.
+    due_index="i8",  # Frames up to here close even if incomplete.
+    placed_index="i8",  # The newest frame with a value in it.
+    expected="i8",  # Values in a complete frame.
+    count="i8",
+    filled="i8",  # Frames that had a fresh value.
+    run="i8",  # Frames since the last break.
+    surplus="i8",  # Readings of a sensor that already had a value in their frame.
+    late="i8",
+    wake_count="i8",  # Python takes over when either of these is reached.
+    wake_index="i8",
+    armed="i8",  # Whether relations can break.
+    forgetting="f8",
+    score="f8",
+)
+SENSOR = _record(
+    known_from="i8",  # The first frame that waits for this sensor.
+    last_index="i8",
+    last_value="f8",
+    interval="f8",  # Usual frames between readings.
+    readings="i8",
+    weight="f8",  # Of the observations behind its mean and covariances.
+)
+INPUT = _record(column="i4", lag="i2", counter="i2", low="f8", high="f8", per_spread="f8", value="f8", excess="f8")
+TERM = _record(coefficient="f8", first="i4", end="i4")  # Its factors are inputs[factors[first:end]].
+RELATION = _record(
+    target="i4",
+    first="i4",  # Its terms are terms[first:end].
+    end="i4",
+    incident="i4",  # Its slot in incidents, or -1.
+    seen="i8",
+    seen_count="i8",
+    onset="i8",  # The asset's time when the score last rose above 1 from cold.
+    constant="f8",
+    offset="f8",
+    drift="f8",  # How fast the offset follows the residual.
+    residual="f8",  # This, tolerance and window describe the window with the highest score.
+    tolerance="f8",
+    window="i8",
+    score="f8",
+    heat="f8",
+    evidence="f8",
+    tolerances=("f8", len(WINDOWS)),
+    recent=("f4", WINDOWS[-1]),
+)
+INCIDENT = _record(loud_count="i8", lull="i8")  # When a relation of it was last broken, and the longest pause so far.
+
+
+class Arrays(NamedTuple):
+    head: Records
+    sensors: Records
+    open: Floats  # [frame index mod depth, sensor]
+    open_filled: Ints
+    history: Floats  # [frame count mod depth, sensor]
+    marks: NDArray[np.uint8]
+    mean: Floats
+    covariance: Floats  # The lower triangle.
+    work: Floats
+    inputs: Records
+    factors: NDArray[np.int32]
+    terms: Records
+    relations: Records
+    incidents: Records
+
+
+def new_arrays(open_depth: int, history_depth: int, width: int) -> Arrays:
+    """`history_depth` is a power of two."""
+    sensors = np.zeros(width, SENSOR)
+    sensors["known_from"] = NEVER
+    return Arrays(
+        head=np.zeros(1, HEAD),
+        sensors=sensors,
+        open=np.full((open_depth, width), np.nan),
+        open_filled=np.zeros(open_depth, np.int64),
+        history=np.full((history_depth, width), np.nan),
+        marks=np.full((history_depth, width), MISSING, np.uint8),
+        mean=np.zeros(width),
+        covariance=np.zeros((width, width)),
+        work=np.zeros((2, width)),
+        inputs=np.zeros(0, INPUT),
+        factors=np.zeros(0, np.int32),
+        terms=np.zeros(0, TERM),
+        relations=np.zeros(0, RELATION),
+        incidents=np.zeros(MAX_INCIDENTS, INCIDENT),
+    )
+
+
+def widened(arrays: Arrays, width: int) -> Arrays:
+    """The same state with room for more sensors."""
+    room = new_arrays(len(arrays.open), len(arrays.history), width)
+    grown = {name: getattr(room, name) for name in ("sensors", "open", "history", "marks", "mean", "covariance", "work")}
+    for name, new in grown.items():
+        old = getattr(arrays, name)
+        new[tuple(map(slice, old.shape))] = old
+    return arrays._replace(**grown)
+
+
+def address_table(arrays: Arrays) -> Ints:
+    """Each array's address and length. The caller keeps both the arrays and the table alive."""
+    return np.array([(array.ctypes.data, len(array)) for array in arrays], np.int64)
+
+
+_ARRAYS = len(Arrays._fields)
+
+
+@viewer
+def attach(address: int) -> Arrays:
+    """The arrays whose table is at this address."""
+    table = carray(pointer(address), (_ARRAYS, 2), np.int64)
+    width = table[1, 1]
+    return Arrays(
+        carray(pointer(table[0, 0]), table[0, 1], HEAD),
+        carray(pointer(table[1, 0]), width, SENSOR),
+        carray(pointer(table[2, 0]), (table[2, 1], width), np.float64),
+        carray(pointer(table[3, 0]), table[3, 1], np.int64),
+        carray(pointer(table[4, 0]), (table[4, 1], width), np.float64),
+        carray(pointer(table[5, 0]), (table[5, 1], width), np.uint8),
+        carray(pointer(table[6, 0]), width, np.float64),
+        carray(pointer(table[7, 0]), (width, width), np.float64),
+        carray(pointer(table[8, 0]), (table[8, 1], width), np.float64),
+        carray(pointer(table[9, 0]), table[9, 1], INPUT),
+        carray(pointer(table[10, 0]), table[10, 1], np.int32),
+        carray(pointer(table[11, 0]), table[11, 1], TERM),
+        carray(pointer(table[12, 0]), table[12, 1], RELATION),
+        carray(pointer(table[13, 0]), table[13, 1], INCIDENT),
+    )
