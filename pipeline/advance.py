@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from interwoven.pipeline import state
-from interwoven.pipeline.compiled import Floats, Ints, Records, fingerprint, kernel, step
+from interwoven.pipeline.compiled import Floats, Ints, Record, Records, fingerprint, kernel, step
 from interwoven.pipeline.dependencies import moments
 from interwoven.pipeline.frames import align
 from interwoven.pipeline.intake import rows as row_table
@@ -34,13 +34,13 @@ def _close_frames(arrays: Arrays) -> bool:
 
 
 @step
-def _run_task(arrays: Arrays, task: Records, rows: Records, words: Ints, numbers: Floats) -> int:
+def _run_task(arrays: Arrays, task: Record, rows: Records, words: Ints, numbers: Floats) -> int:
     head, lateness = arrays.head[0], len(arrays.open) - 1
     while _close_frames(arrays):
         if task.next == task.end:
             return DONE
         task.last = task.next
-        row = rows[task.next]
+        row: Record = rows[task.next]
         index = align.index_of(arrays, row.time)
         if row.time > head.newest:
             if index - align.index_of(arrays, head.newest) > lateness + 1 and row.time != head.trusted:
@@ -53,7 +53,7 @@ def _run_task(arrays: Arrays, task: Records, rows: Records, words: Ints, numbers
     return WAKE
 
 
-def _build(sources: int) -> Callable[[Records, Ints, Records, Ints, Floats], int]:
+def _build(sources: int) -> Callable[[Records, Ints, Record, Records, Ints, Floats], int]:
     @kernel
     def advance(tasks: Records, addresses: Ints, rows: Records, words: Ints, numbers: Floats) -> int:
         """An asset without an address has no frames yet."""

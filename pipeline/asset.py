@@ -1,7 +1,6 @@
 """One asset, and its rare events: a new sensor, the first frame, a jump in time, a fit, an incident."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import msgspec
 
@@ -12,7 +11,7 @@ from interwoven.pipeline.frames.sources import Sources
 from interwoven.pipeline.incidents.tracker import Moment, Tracker
 from interwoven.pipeline.intake.rows import Layout
 from interwoven.pipeline.learning.discover import discover_model
-from interwoven.pipeline.learning.period import PROVISIONAL_GROWTH, Period
+from interwoven.pipeline.learning.period import Period
 from interwoven.pipeline.learning.sample import Sample
 from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.relations.model import Model
@@ -46,11 +45,15 @@ class Learning(NamedTuple):
     sample: Sample
 
 
+class Host(Protocol):
+    provisional_fits: bool
+
+    def bind(self, slot: int, address: int) -> None: ...
+
+
 class Asset:
-    def __init__(
-        self, name: str, partition: int, settings: AssetSettings, slot: int, bind: Callable[[int, int], None]
-    ) -> None:
-        self.name, self.partition, self.settings, self.slot, self._bind = name, partition, settings, slot, bind
+    def __init__(self, name: str, partition: int, settings: AssetSettings, slot: int, host: Host) -> None:
+        self.name, self.partition, self.settings, self.slot, self._host = name, partition, settings, slot, host
         self._wanted = settings.sensors and frozenset(settings.sensors)
         self.columns: dict[str, int] = {}
         self.layouts: dict[tuple[str, ...], Layout] = {}
@@ -78,7 +81,7 @@ class Asset:
 
     def run_on(self, arrays: Arrays, model: Model | None) -> None:
         self._table = address_table(arrays)
-        self._bind(self.slot, self._table.ctypes.data)
+        self._host.bind(self.slot, self._table.ctypes.data)
         self.running = Running(arrays, model)
 
     def hold(self, time: int, values: list[tuple[int, float]], offset: int, output: Output) -> HeldRows | None:
@@ -155,8 +158,7 @@ class Asset:
         if count == sample.due_count:
             sample.take(arrays)
         over = period.is_over(arrays)
-        if over or count >= period.provisional_count:
-            period.provisional_count *= PROVISIONAL_GROWTH
+        if (period.take_provisional(arrays) and self._host.provisional_fits) or over:
             model = self.fit(provisional=not over)
             self.run_on(with_model(arrays, model, self.columns), model)
         if over:
@@ -172,7 +174,9 @@ class Asset:
     def _refuse(self, times: list[int], why: str, output: Output) -> None:
         names = list(self.columns)
         for time in times:
-            values: dict[str, float | bool | None] = {names[at]: value for at, value in self.held.rows.pop(time).items()}
+            values: dict[str, float | bool | None] = {
+                names[at]: value for at, value in self.held.rows.pop(time).items()
+            }
             rejection = Rejection(
                 reason="time_jump",
                 detail=f"{why} {format_time(time)}",

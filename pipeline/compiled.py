@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Records = NDArray[Any]  # A structured array. Kernels read its fields as attributes.
+Record = Any  # One of its rows.
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 

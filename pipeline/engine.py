@@ -8,9 +8,10 @@ from interwoven.pipeline.advance import DONE, TASK, WAKE, advance
 from interwoven.pipeline.asset import Asset, Output
 from interwoven.pipeline.compiled import Ints, Records
 from interwoven.pipeline.frames.held import HeldRows
-from interwoven.pipeline.intake.batch import Batch, Record
+from interwoven.pipeline.intake.batch import Batch, Message, Record
 from interwoven.pipeline.intake.rows import FLUSH, Layout, Rows
 from interwoven.pipeline.roster import Roster
+from interwoven.schemas.block import Block
 from interwoven.schemas.limits import MAX_MAGNITUDE
 from interwoven.schemas.settings import Settings
 from interwoven.schemas.times import format_time, parse_duration
@@ -19,13 +20,21 @@ from interwoven.schemas.times import format_time, parse_duration
 class Engine:
     """An asset's state and alerts depend only on its own readings and their order, not on batches or packing."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.roster = Roster(settings)
+    def __init__(self, settings: Settings, provisional_fits: bool = True) -> None:
+        """Provisional fits only inform whoever is watching: alerts are the same without them."""
+        self.roster = Roster(settings, provisional_fits)
         self._max_future = parse_duration(settings.max_future)
 
     def process(self, records: Iterable[Record]) -> Output:
         batch = self.batch()
         batch.add(records)
+        return self.run(batch)
+
+    def process_blocks(self, blocks: Iterable[Block], arrival: int) -> Output:
+        """Blocks that need no decoding. `arrival` is the present time."""
+        batch, origin = self.batch(), Message(None, arrival // 1000)
+        for block in blocks:
+            batch.add_block(block, origin)
         return self.run(batch)
 
     def batch(self) -> Batch:
@@ -82,7 +91,9 @@ class Engine:
             late = rows.table[rows.table["late"] > 0]
             counts = np.bincount(late["chunk"], late["late"])
             for chunk, first in zip(*np.unique(late["chunk"], return_index=True), strict=True):
-                detail = f"the frame of {format_time(int(late[first]['time']))} had closed: raise lateness to wait longer"
+                detail = (
+                    f"the frame of {format_time(int(late[first]['time']))} had closed: raise lateness to wait longer"
+                )
                 asset = self.roster.by_slot[late[first]["slot"]]
                 batch.refuse(batch.origins[chunk], "late", detail, asset.name, int(counts[chunk]))
 

@@ -7,8 +7,8 @@ from interwoven.schemas.settings import AssetSettings, Settings
 
 
 class Roster:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, provisional_fits: bool) -> None:
+        self._settings, self.provisional_fits = settings, provisional_fits
         self._free: list[int] = []
         self.by_name: dict[str, Asset] = {}
         self.by_slot: dict[int, Asset] = {}
@@ -18,7 +18,7 @@ class Roster:
         slot = self._free.pop() if self._free else len(self.by_slot)
         if slot == len(self.addresses):
             self.addresses = np.pad(self.addresses, (0, slot))
-        asset = Asset(name, partition, settings or self._settings.for_asset(name), slot, self._bind)
+        asset = Asset(name, partition, settings or self._settings.for_asset(name), slot, self)
         self.by_name[name] = self.by_slot[slot] = asset
         return asset
 
@@ -28,5 +28,5 @@ class Roster:
         self.addresses[slot] = 0
         self._free.append(slot)
 
-    def _bind(self, slot: int, address: int) -> None:
+    def bind(self, slot: int, address: int) -> None:
         self.addresses[slot] = address

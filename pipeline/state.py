@@ -41,7 +41,7 @@ HEAD = _record(
     filled="i8",  # Frames that had a fresh value.
     run="i8",  # Frames since the last break.
     surplus="i8",  # Readings of a sensor that already had a value in their frame.
-    late="i8",
+    late_rows="i8",  # In a row, since the last one that was in time.
     wake_count="i8",  # Python takes over when either of these is reached.
     wake_index="i8",
     armed="i8",  # Whether relations can break.
@@ -74,11 +74,10 @@ RELATION = _record(
     window="i8",
     score="f8",
     heat="f8",
-    evidence="f8",
     tolerances=("f8", len(WINDOWS)),
     recent=("f4", WINDOWS[-1]),
 )
-INCIDENT = _record(loud_count="i8", lull="i8")  # When a relation of it was last broken, and the longest pause so far.
+INCIDENT = _record(loud_count="i8", lull="f8")  # When a relation of it was last broken, and the longest pause so far.
 
 
 class Arrays(NamedTuple):
@@ -123,7 +122,9 @@ def new_arrays(open_depth: int, history_depth: int, width: int) -> Arrays:
 def widened(arrays: Arrays, width: int) -> Arrays:
     """The same state with room for more sensors."""
     room = new_arrays(len(arrays.open), len(arrays.history), width)
-    grown = {name: getattr(room, name) for name in ("sensors", "open", "history", "marks", "mean", "covariance", "work")}
+    grown = {
+        name: getattr(room, name) for name in ("sensors", "open", "history", "marks", "mean", "covariance", "work")
+    }
     for name, new in grown.items():
         old = getattr(arrays, name)
         new[tuple(map(slice, old.shape))] = old

@@ -63,11 +63,11 @@ class AlertLog:
             if known is None or event.revision > known.revision:
                 self._events[event.alert.id] = event
                 changed[event.alert.id] = event.alert
-        return _in_order(changed.values())
+        return in_order(changed.values())
 
     def alerts(self) -> list[Alert]:
-        return _in_order(event.alert for event in list(self._events.values()))
+        return in_order(event.alert for event in list(self._events.values()))
 
 
-def _in_order(alerts: Iterable[Alert]) -> list[Alert]:
+def in_order(alerts: Iterable[Alert]) -> list[Alert]:
     return sorted(alerts, key=lambda alert: (alert.fired_at, alert.asset, alert.id))

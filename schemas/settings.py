@@ -1,14 +1,17 @@
 """Every setting. One left unset is chosen from the data, or takes the default that its description gives."""
 
-from datetime import datetime
+import difflib
+import re
+from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, TypeVar
 
+import msgspec
 from msgspec import Meta, Struct, structs
 
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_LAG
-from interwoven.schemas.times import parse_duration
+from interwoven.schemas.times import parse_duration, parse_time, to_datetime, to_micros
 from interwoven.schemas.topics import Topics
 
 
@@ -95,6 +98,31 @@ class Settings(AssetSettings, frozen=True, kw_only=True):
     def for_asset(self, name: str) -> AssetSettings:
         matching = (own for pattern, own in self.assets.items() if pattern == name or fnmatchcase(name, pattern))
         return _layered(AssetSettings, self, *matching)
+
+
+def settings_from(keys: dict[str, Any], source: str = "settings") -> Settings:
+    """Checked settings from plain values, which may be text. `source` says where they came from."""
+    try:
+        return msgspec.convert(_normalised(keys), Settings, strict=False)
+    except (msgspec.ValidationError, InterwovenError) as error:
+        problem = str(error).replace("$.", "")
+        if unknown := re.match(r"Object contains unknown field `(.*?)`(.*)", problem, re.DOTALL):
+            close = difflib.get_close_matches(unknown[1], Settings.__struct_fields__, n=1)
+            problem = f"unknown setting {unknown[1]!r}{unknown[2]}" + (f"; did you mean {close[0]}?" if close else "")
+        raise InterwovenError(f"{source}: {problem}") from None
+
+
+def _normalised(keys: dict[str, Any]) -> dict[str, Any]:
+    """Takes times and durations as people write them: a date alone, a timedelta."""
+    plain = dict(keys)
+    for key, value in keys.items():
+        if key == "assets" and isinstance(value, dict):
+            plain[key] = {name: _normalised(own) if isinstance(own, dict) else own for name, own in value.items()}
+        elif key == "learn_until" and value is not None:
+            plain[key] = to_datetime(to_micros(parse_time(str(value))))
+        elif isinstance(value, timedelta):
+            plain[key] = f"{value.total_seconds():f}s"
+    return plain
 
 
 _S = TypeVar("_S", bound=RelationSettings)

@@ -35,6 +35,13 @@ def format_time(moment: datetime | int) -> str:
     return to_datetime(micros).isoformat().replace("+00:00", "Z")
 
 
+def parse_time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise InterwovenError(f"{text!r:.60} is not an ISO 8601 time: write it like 2027-01-02T10:00:00Z") from None
+
+
 def parse_duration(text: str) -> int:
     """
     >>> parse_duration("1.5m")
@@ -42,7 +49,9 @@ def parse_duration(text: str) -> int:
     """
     match = re.match(DURATION_PATTERN, text)
     if not match or float(match[1]) * _UNITS[match[2]] > 36_500 * DAY:
-        raise InterwovenError(f"{text!r} is not a duration: write it like 500ms, 30s, 5m, 12h or 7d (100 years at most)")
+        raise InterwovenError(
+            f"{text!r} is not a duration: write it like 500ms, 30s, 5m, 12h or 7d (100 years at most)"
+        )
     return round(float(match[1]) * _UNITS[match[2]])
 
 

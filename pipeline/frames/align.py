@@ -49,8 +49,8 @@ def place(arrays: Arrays, index: int, columns: Ints, values: Floats) -> int:
         else:
             head.surplus += 1
     if behind <= 0:
-        head.placed_index = max(head.placed_index, index)
-    head.late += late
+        head.placed_index, head.late_rows = max(head.placed_index, index), 0
+    head.late_rows += late > 0
     return late
 
 

@@ -1,12 +1,36 @@
-"""Ranks the sensors that could be behind a set of broken relations."""
+"""Ranks suspects: for each sensor, how well would an error in it alone explain the recent residuals?
 
-import math
-from collections import Counter, defaultdict
+An error f(t) in one sensor moves every relation that uses it by that relation's slope. So the sensor at fault explains
+the broken relations in their true proportions, while an innocent one would have broken others that still hold.
+"""
 
+from collections import defaultdict
+
+import numpy as np
+
+from interwoven.pipeline.compiled import Floats, one_thread
 from interwoven.pipeline.relations.model import Model, Relation
+from interwoven.pipeline.state import FRESH, Arrays
 
-# Suspects named: those with at least this share of the first one's evidence, up to this many.
-WORTH_NAMING = 0.4
+# Frames weighed at a time: longer than the longest window, so that they hold all of what broke a relation.
+FRAMES = 24
+
+# A relation's noise, as a share of its single-frame tolerance.
+NOISE = 0.2
+
+# Slopes hold only roughly for a large error. This share of each residual counts as noise, so no one relation decides.
+ROUGHNESS = 0.2
+
+# The errors considered: these sizes, in spreads of the sensor, each as noise and as a slowly changing offset.
+SIZES = (0.1, 0.5, 3.0)
+_APART = np.abs(np.subtract.outer(np.arange(FRAMES), np.arange(FRAMES)))
+_SHAPES = np.array([np.eye(FRAMES), 0.8**_APART, 0.995**_APART])
+
+# A sensor that has stood still for this many times as long as it ever did while learning has its weight doubled.
+FROZEN = 3
+
+# Suspects named: those with at least this share of the first one's weight, up to this many.
+WORTH_NAMING = 0.5
 MOST_SUSPECTS = 5
 
 
@@ -14,15 +38,80 @@ def sensors_of(relation: Relation) -> list[str]:
     return [relation.target.sensor, *relation.inputs]
 
 
-def rank_suspects(model: Model, evidence: dict[int, float]) -> tuple[str, ...]:
-    """A sensor's rank is the evidence in the relations that involve it, over the root of how many do.
+def likeliest(weights: dict[str, float]) -> tuple[str, ...]:
+    ranked = sorted(weights, key=lambda sensor: -weights[sensor])[:MOST_SUSPECTS]
+    return tuple(sensor for sensor in ranked if weights[sensor] >= WORTH_NAMING * weights[ranked[0]])
 
-    A failed sensor breaks all its relations. An innocent one shares a few of those, and its others still hold.
-    """
-    involved = Counter(sensor for relation in model.relations for sensor in sensors_of(relation))
-    blame: defaultdict[str, float] = defaultdict(float)
-    for at, amount in evidence.items():
-        for sensor in sensors_of(model.relations[at]):
-            blame[sensor] += amount / math.sqrt(involved[sensor])
-    ranked = sorted(blame, key=lambda sensor: -blame[sensor])[:MOST_SUSPECTS]
-    return tuple(sensor for sensor in ranked if blame[sensor] >= WORTH_NAMING * blame[ranked[0]])
+
+def weigh_suspects(arrays: Arrays, model: Model, slot: int) -> dict[str, float]:
+    """For each sensor in an incident's relations, the log odds of an error in it against no error."""
+    owner = arrays.relations["incident"].tolist()
+    members = [relation for relation, incident in zip(model.relations, owner, strict=True) if incident == slot]
+    candidates = {sensor: at for at, sensor in enumerate(dict.fromkeys(s for r in members for s in sensors_of(r)))}
+    values = _recent_inputs(arrays)
+    normal, moment = np.zeros((len(candidates), FRAMES, FRAMES)), np.zeros((len(candidates), FRAMES))
+    columns: dict[str, int] = {}
+    with one_thread(), np.errstate(all="ignore"):
+        for at, relation in enumerate(model.relations):
+            if owner[at] in (slot, -1) and not candidates.keys().isdisjoint(sensors_of(relation)):
+                residual, slopes = _linearised(arrays, relation, at, values, columns)
+                for sensor in candidates.keys() & slopes.keys():
+                    normal[candidates[sensor]] += slopes[sensor].T @ slopes[sensor]
+                    moment[candidates[sensor]] += slopes[sensor].T @ residual
+        weights = {}
+        for sensor, at in candidates.items():
+            profile = model.profiles[sensor]
+            weights[sensor] = _log_odds(normal[at], moment[at], profile.spread)
+            if _is_frozen(arrays, columns[sensor], FROZEN * profile.stillest):
+                weights[sensor] *= 2
+    return weights
+
+
+def _recent_inputs(arrays: Arrays) -> Floats:
+    """[input, frame]"""
+    head, inputs, depth = arrays.head[0], arrays.inputs, len(arrays.history)
+    back = inputs["lag"][:, None] + np.arange(FRAMES, 0, -1)
+    now, before = (arrays.history[(head["count"] - back - more) % depth, inputs["column"][:, None]] for more in (0, 1))
+    values = np.where(inputs["counter"][:, None], np.where(now >= before, now - before, np.nan), now)
+    return np.where(back <= head["run"], values, np.nan)
+
+
+def _linearised(
+    arrays: Arrays, relation: Relation, at: int, values: Floats, columns: dict[str, int]
+) -> tuple[Floats, dict[str, Floats]]:
+    """In units of its noise: the residual in each frame, and its slope by each sensor's value in each frame."""
+    monitor, frames = arrays.relations[at], np.arange(FRAMES)
+    residual = values[monitor["target"]] - monitor["constant"] - monitor["offset"]
+    slopes: defaultdict[str, Floats] = defaultdict(lambda: np.zeros((FRAMES, FRAMES)))
+    slopes[relation.target.sensor][frames, frames] = 1
+    columns[relation.target.sensor] = arrays.inputs[monitor["target"]]["column"]
+    for term, (_, first, end) in zip(relation.terms, arrays.terms[monitor["first"] : monitor["end"]], strict=True):
+        places = arrays.factors[first:end].tolist()
+        residual -= term.coefficient * values[places].prod(axis=0)
+        for which, factor in enumerate(term.factors):
+            others = values[places[:which] + places[which + 1 :]].prod(axis=0)
+            slopes[factor.sensor][frames, np.maximum(frames - factor.lag, 0)] -= term.coefficient * others
+            columns[factor.sensor] = arrays.inputs[places[which]]["column"]
+    known = np.isfinite(residual)
+    residual = np.where(known, residual, 0)
+    noise = np.hypot(NOISE * relation.tolerances[0], ROUGHNESS * np.sqrt(np.mean(residual**2)))
+    return residual / noise, {sensor: np.where(known[:, None], slope / noise, 0) for sensor, slope in slopes.items()}
+
+
+# With r = G·f + noise and f ~ N(0, K):  log odds = ½·bᵀ(I + K·A)⁻¹K·b − ½·log det(I + K·A),  A = GᵀG,  b = Gᵀr.
+def _log_odds(normal: Floats, moment: Floats, spread: float) -> float:
+    # An error far beyond the usual sizes, as any is for a constant, is considered at the size that it seems to have.
+    seeming = np.sqrt(np.mean((moment / np.maximum(normal.diagonal(), 1e-300)) ** 2))
+    sizes = np.array([*(size * spread for size in SIZES), max(seeming, SIZES[-1] * spread)])
+    priors = (sizes[:, None, None, None] ** 2 * _SHAPES).reshape(-1, FRAMES, FRAMES)
+    system = np.eye(FRAMES) + priors @ normal
+    if not np.isfinite(system).all():
+        return 0.0
+    odds = np.linalg.solve(system, (priors @ moment)[..., None])[..., 0] @ moment - np.linalg.slogdet(system)[1]
+    return float(np.nan_to_num(odds / 2).max().clip(min=1e-3))
+
+
+def _is_frozen(arrays: Arrays, column: int, readings: int) -> bool:
+    rows = (arrays.head[0]["count"] + np.arange(len(arrays.history))) % len(arrays.history)
+    recent = arrays.history[rows, column][arrays.marks[rows, column] == FRESH]
+    return bool(len(recent) >= readings and np.ptp(recent[-readings:]) == 0)

@@ -40,7 +40,9 @@ def _evidence(arrays: Arrays, relation: Relation, at: int) -> Evidence:
         values = np.diff(values, prepend=np.nan)
     fresh = (arrays.marks[rows, column] == FRESH) & ~np.isnan(values)
     age = int(head["count"] - monitor["seen_count"])
-    recent = values[: len(rows) - age][fresh[: len(rows) - age]][-monitor["window"] :] if age < len(rows) else values[:0]
+    recent = (
+        values[: len(rows) - age][fresh[: len(rows) - age]][-monitor["window"] :] if age < len(rows) else values[:0]
+    )
     actual = float(recent.mean() if len(recent) else arrays.sensors[column]["last_value"])
     return Evidence(
         sensor=relation.target.sensor,
@@ -57,7 +59,9 @@ def _sentence(relation: Relation, evidence: Evidence) -> str:
     # Two digits of the tolerance, unless that is mere rounding beside the deviation.
     precision = max(evidence.tolerance, abs(evidence.actual - evidence.expected) / 1000)
     decimals = max(1 - math.floor(math.log10(precision)), 0)
-    actual, expected, tolerance = (f"{x:z.{decimals}f}" for x in (evidence.actual, evidence.expected, evidence.tolerance))
+    actual, expected, tolerance = (
+        f"{x:z.{decimals}f}" for x in (evidence.actual, evidence.expected, evidence.tolerance)
+    )
     if relation.target.counter:
         reads = f"rises by {actual} a frame"
     else:

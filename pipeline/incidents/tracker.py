@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec import Struct, structs
 
-from interwoven.pipeline.incidents.blame import rank_suspects, sensors_of
+from interwoven.pipeline.incidents.blame import likeliest, sensors_of, weigh_suspects
 from interwoven.pipeline.incidents.explain import explain
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.residuals.score import BREAKING_HEAT
@@ -46,6 +46,7 @@ class Incident(Struct):
     review_count: int
     alert: Alert | None = None
     revision: int = 0
+    weights: dict[str, float] = {}  # Of each suspect, summed over the reviews.
 
 
 class Tracker(Struct):
@@ -75,8 +76,8 @@ class Tracker(Struct):
                 self._close(arrays, incident)
             elif count >= incident.review_count:
                 incident.review_count = count + min(count - incident.opened_count, LONGEST_REVIEW)
-                if alert := _revised(arrays, model, incident, incident.alert):
-                    events.append(_event(incident, "updated", alert, moment))
+                if revised := _revised(arrays, model, incident, incident.alert):
+                    events.append(_event(incident, "updated", revised, moment))
         return events
 
     def wake_count(self, arrays: Arrays) -> int:
@@ -99,18 +100,19 @@ class Tracker(Struct):
         return self.incidents[-1]
 
     def _close(self, arrays: Arrays, incident: Incident) -> None:
-        members = _members(arrays, incident)
-        arrays.relations["incident"][members], arrays.relations["evidence"][members] = -1, 0
+        arrays.relations["incident"][_members(arrays, incident)] = -1
         self.last_loud_count = int(arrays.incidents[incident.slot]["loud_count"])
         self.incidents = tuple(other for other in self.incidents if other is not incident)
 
     def _first_alert(self, arrays: Arrays, model: Model, incident: Incident, moment: Moment) -> Alert:
         members = _members(arrays, incident)
-        monitors, suspects = arrays.relations[members], _suspects(arrays, model, members)
+        monitors, suspects = arrays.relations[members], _suspects(arrays, model, incident)
         summary, evidence = explain(arrays, model, members, suspects[0])
         # A lost alignment names the incident unless another relation is far more clearly broken.
         clear = [at for at in members if 2 * arrays.relations[at]["score"] >= monitors["score"].max()]
-        kind: Kind = "alignment_lost" if any(model.relations[at].form == "alignment" for at in clear) else "relation_broken"
+        kind: Kind = (
+            "alignment_lost" if any(model.relations[at].form == "alignment" for at in clear) else "relation_broken"
+        )
         self.opened, self.last_fired = self.opened + 1, moment.time
         return Alert(
             id=hashlib.blake2b(f"{moment.asset}\n{moment.time}\n{self.opened}".encode(), digest_size=8).hexdigest(),
@@ -134,15 +136,16 @@ def _quiet_by(arrays: Arrays, incident: Incident) -> int:
     return int(loud_count + min(QUIET_FRAMES + LULLS * lull, MOST_QUIET_FRAMES))
 
 
-def _suspects(arrays: Arrays, model: Model, members: list[int]) -> tuple[str, ...]:
-    return rank_suspects(model, dict(zip(members, arrays.relations["evidence"][members].tolist(), strict=True)))
+def _suspects(arrays: Arrays, model: Model, incident: Incident) -> tuple[str, ...]:
+    for sensor, weight in weigh_suspects(arrays, model, incident.slot).items():
+        incident.weights[sensor] = incident.weights.get(sensor, 0) + weight
+    return likeliest(incident.weights)
 
 
 def _revised(arrays: Arrays, model: Model, incident: Incident, alert: Alert) -> Alert | None:
     """The alert with new suspects and today's evidence, if the suspects have changed."""
-    members = _members(arrays, incident)
-    suspects = _suspects(arrays, model, members)
-    broken = [at for at in members if arrays.relations[at]["score"] > 1]
+    broken = [at for at in _members(arrays, incident) if arrays.relations[at]["score"] > 1]
+    suspects = _suspects(arrays, model, incident) if broken else alert.suspects
     if suspects == alert.suspects or not any(suspects[0] in sensors_of(model.relations[at]) for at in broken):
         return None
     summary, evidence = explain(arrays, model, broken, suspects[0])

@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 
 from interwoven.pipeline.asset import Asset
-from interwoven.pipeline.roster import Roster
 from interwoven.pipeline.frames.sources import MAX_SOURCES
 from interwoven.pipeline.intake.rows import FLUSH, SKIPPED, Layout, Rows
 from interwoven.pipeline.intake.salvage import salvage
+from interwoven.pipeline.roster import Roster
 from interwoven.schemas.block import MAGIC, Block, decode_block
 from interwoven.schemas.limits import MAX_NAME_LENGTH, MAX_SENSORS
 from interwoven.schemas.reading import Reading
@@ -21,6 +21,9 @@ from interwoven.schemas.times import EARLIEST, EPOCH, LATEST, MICROSECOND, forma
 
 # An asset's messages may each name another subset of its sensors, so its cache of layouts is emptied at this size.
 MOST_LAYOUTS = 2 * MAX_SENSORS
+
+# A rejection quotes this much of its message, so that it fits Kafka's default limit of 1 MB once encoded.
+MOST_QUOTED_BYTES = 512 * 1024
 
 _decode_reading = msgspec.json.Decoder(Reading).decode
 
@@ -109,7 +112,7 @@ class Batch:
                 count=count,
                 partition=record.partition,
                 offset=record.offset,
-                message=record.value,
+                message=record.value and record.value[:MOST_QUOTED_BYTES],
             )
         )
 
@@ -163,7 +166,9 @@ class Batch:
     def _asset(self, name: str, record: Record) -> Asset:
         asset = self._assets.by_name.get(name) or self._assets.create(name, record.partition)
         if asset.partition != record.partition:
-            detail = f"{name!r} is on partition {asset.partition} too: key its messages by asset, from one kind of client"
+            detail = (
+                f"{name!r} is on partition {asset.partition} too: key its messages by asset, from one kind of client"
+            )
             raise UnreadableError("second_partition", detail)
         return asset
 

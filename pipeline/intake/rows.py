@@ -53,7 +53,9 @@ class Rows(NamedTuple):
 
     def values_of(self, row: int) -> list[tuple[int, float]]:
         _, _, _, columns, values, width, _ = self.table[row].item()
-        pairs = zip(self.words[columns : columns + width].tolist(), self.numbers[values : values + width].tolist(), strict=True)
+        pairs = zip(
+            self.words[columns : columns + width].tolist(), self.numbers[values : values + width].tolist(), strict=True
+        )
         return [(column, value) for column, value in pairs if not math.isnan(value)]
 
 

@@ -22,6 +22,9 @@ FEWEST_SHARE = 0.25
 FIRST_PROVISIONAL = 512
 PROVISIONAL_GROWTH = 16
 
+# Later than this in the period, the real fit is near enough to wait for.
+LAST_PROVISIONAL = 0.5
+
 
 class Period(Struct):
     start: int
@@ -45,6 +48,13 @@ class Period(Struct):
         head = arrays.head[0]
         elapsed = (head["newest"] - self.start) / (self.end - self.start) if self.end > self.start else 1
         return float(min(elapsed, head["filled"] / self.frames, 1))
+
+    def take_provisional(self, arrays: Arrays) -> bool:
+        """Whether a provisional fit is due. Each is reported once."""
+        if arrays.head[0]["count"] < self.provisional_count:
+            return False
+        self.provisional_count *= PROVISIONAL_GROWTH
+        return self.progress(arrays) <= LAST_PROVISIONAL
 
     def wake(self, arrays: Arrays) -> tuple[int, int]:
         """The frame count and the frame index at which to look again."""

@@ -8,7 +8,7 @@ import numpy as np
 from interwoven.pipeline.compiled import Flags, Floats
 from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
 from interwoven.pipeline.relations.monomials import Monomial, count_monomials, evaluate, screen
-from interwoven.pipeline.relations.sparse import choose_monomials, price_of_term, solve
+from interwoven.pipeline.relations.sparse import QUICK, THOROUGH, choose_monomials, price_of_term, solve
 from interwoven.pipeline.relations.subset import EXACT, Correlations, best_subset, correlations, standardised
 from interwoven.pipeline.residuals.calibrate import effective_samples, out_of_fold
 
@@ -129,7 +129,7 @@ class Search:
         if len(frames) < FEWEST_READINGS:
             return []
         inputs = standardised(self._bridged[np.ix_([self._place[pair] for pair in ranked], frames)])
-        values, known = self._table.values[target, frames], [(at,) for at in range(len(linear.pairs))]
+        values, known = self._table.values[target, frames], linear.monomials
         products = screen(inputs, values, 2, known, 4)
         found = list(dict.fromkeys([*linear.pairs, *(ranked[at] for product in products for at in product)]))
         if degree:
@@ -146,8 +146,8 @@ class Search:
         if len(values) < max(FEWEST_READINGS, len(linear.target) // 4):
             inputs = self._bridged[[self._place[pair] for pair in pairs]].compress(linear.rows, axis=1)
             values = linear.target
-        degree = degree or DEFAULT_DEGREE
-        fit = self.fit(target, pairs, choose_monomials(inputs, values, degree, MOST_TERMS, len(values)))
+        effort, degree = (THOROUGH, degree) if degree else (QUICK, DEFAULT_DEGREE)
+        fit = self.fit(target, pairs, choose_monomials(inputs, values, degree, MOST_TERMS, effort))
         if fit is None or not fit.monomials:
             return None
         price = price_of_term(effective_samples(fit.residual), count_monomials(len(pairs), degree))

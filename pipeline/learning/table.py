@@ -41,7 +41,9 @@ class Table:
     def profile(self, sensor: int) -> Profile:
         seen = self.bridged[sensor]
         low, high = float(seen.min()), float(seen.max())
-        return Profile(self.counter[sensor], low, high, float(seen.std()) if high > low else 0.0)
+        changes = np.flatnonzero(np.diff(self.values[sensor, self.fresh[sensor]], prepend=np.nan, append=np.nan) != 0)
+        stillest = int(np.diff(changes).max(initial=1))
+        return Profile(self.counter[sensor], low, high, float(seen.std()) if high > low else 0.0, stillest)
 
     def lagged(self, pairs: list[tuple[int, int]], bridged: bool = False) -> Floats:
         """[pair, frame] for pairs of sensor and lag. NaN where there is no value, unless bridged."""

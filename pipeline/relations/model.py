@@ -58,6 +58,7 @@ class Profile(Struct, frozen=True):
     low: float
     high: float
     spread: float
+    stillest: int  # The most readings in a row that were equal.
 
 
 class Model(Struct, frozen=True):
@@ -67,6 +68,14 @@ class Model(Struct, frozen=True):
     profiles: dict[str, Profile]
     groups: tuple[tuple[str, ...], ...]  # Aligned sensors, each group's lead first.
     relations: tuple[Relation, ...]
+
+    def relation(self, sensor: str, form: Form = "static") -> Relation | None:
+        return next((one for one in self.relations if (one.target.sensor, one.form) == (sensor, form)), None)
+
+    def __str__(self) -> str:
+        lines = [f"aligned: {', '.join(group)}" for group in self.groups]
+        lines += [f"{one.equation}   ({one.form}, error {one.error:.3g})" for one in self.relations if one.terms]
+        return "\n".join(lines) or "no relations between sensors"
 
 
 def format_polynomial(terms: list[tuple[float, list[str]]]) -> str:

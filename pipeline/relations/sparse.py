@@ -9,17 +9,22 @@ from interwoven.pipeline.compiled import Floats
 from interwoven.pipeline.relations.monomials import Monomial, count_monomials, evaluate, screen
 from interwoven.pipeline.relations.subset import EXACT, best_subset, correlations
 
-# Rows screened in each round. Clean data is done after the first; later ones find terms that are small beside noise.
-SCREENING_ROWS = (512, 2048, 8192, 8192)
-
 # Rows × candidates in one pass, about a tenth of a second.
 SCREENING_BUDGET = 400_000_000
 
-# Rows on which terms are chosen. Coefficients come from every row.
-CHOOSING_ROWS = 16_384
-
 # Rows at a time in the final least squares.
 SOLVING_ROWS = 65_536
+
+
+class Effort(NamedTuple):
+    screening_rows: tuple[int, ...]  # In each round. Clean data needs one; later ones find terms hidden by noise.
+    choosing_rows: int  # On which terms are chosen. Coefficients come from every row.
+
+
+THOROUGH = Effort((512, 2048, 8192, 8192), 16_384)
+
+# For a search that is one of a hundred on an asset, where a term too small to show in these rows does not matter.
+QUICK = Effort((512, 512), 2048)
 
 
 class Polynomial(NamedTuple):
@@ -33,16 +38,16 @@ def price_of_term(samples: float, candidates: int) -> float:
     return (math.log(max(samples, 2)) + 2 * math.log(max(candidates, 1))) / max(samples, 2)
 
 
-def choose_monomials(inputs: Floats, target: Floats, degree: int, most: int, samples: float) -> list[Monomial]:
-    """`inputs` is [input, row]. `samples` is how many independent observations the rows are worth."""
+def choose_monomials(inputs: Floats, target: Floats, degree: int, most: int, effort: Effort) -> list[Monomial]:
+    """`inputs` is [input, row]."""
     rng = np.random.default_rng(0)
-    rows = rng.permutation(len(target))[:CHOOSING_ROWS]
+    rows = rng.permutation(len(target))[: effort.choosing_rows]
     inputs, target = _scaled(inputs[:, rows]), _scaled(target[rows])
     candidates = count_monomials(len(inputs), degree)
-    price = price_of_term(min(samples, len(target)), candidates)
+    price = price_of_term(len(target), candidates)
     chosen: list[Monomial] = []
-    for wanted in SCREENING_ROWS:
-        some = rng.permutation(len(target))[: min(wanted, max(SCREENING_BUDGET // candidates, SCREENING_ROWS[0]))]
+    for wanted in effort.screening_rows:
+        some = rng.permutation(len(target))[: min(wanted, max(SCREENING_BUDGET // candidates, 256))]
         more = min(most + 8, len(some) // 2)
         screened = screen(inputs[:, some], target[some], degree, chosen, more)
         # Simplest first, so that the simplest wins among columns that are equal, as x and x² are for an on/off signal.
@@ -50,8 +55,8 @@ def choose_monomials(inputs: Floats, target: Floats, degree: int, most: int, sam
         if not pool:
             break
         problem = correlations(evaluate(pool, inputs), target)
-        twin = np.triu(np.abs(problem.among) > 1 - EXACT, 1).any(axis=0)
-        best = np.sort(best_subset(problem, most, price, ~twin))
+        twin = np.count_nonzero(np.triu(np.abs(problem.among) > 1 - EXACT, 1), axis=0)
+        best = np.sort(best_subset(problem, most, price, twin == 0))
         before, chosen = chosen, [pool[at] for at in best]
         explained = problem.target[best] @ np.linalg.solve(problem.among[np.ix_(best, best)], problem.target[best])
         if chosen == before or explained > 1 - 10 * EXACT:
@@ -66,7 +71,7 @@ def solve(monomials: list[Monomial], inputs: Floats, target: Floats) -> Polynomi
     for start in range(0, len(target), SOLVING_ROWS):
         rows = slice(start, start + SOLVING_ROWS)
         block = np.vstack([evaluate([(), *monomials], inputs[:, rows]), target[rows]])
-        triangle = np.linalg.qr(np.hstack([triangle.T, block]).T, mode="r")
+        triangle = np.asarray(np.linalg.qr(np.hstack([triangle.T, block]).T, mode="r"))
     length = np.linalg.norm(triangle[:, :size], axis=0)
     length[length == 0] = 1
     solution = np.linalg.lstsq(triangle[:, :size] / length, triangle[:, size], rcond=1e-13)[0] / length
@@ -80,7 +85,7 @@ def _scaled(columns: Floats) -> Floats:
 
 
 def _neighbours(monomials: list[Monomial], degree: int) -> set[Monomial]:
-    """Each monomial with a factor removed, repeated or exchanged for another of its own: what noise confuses it with."""
+    """Each monomial with a factor removed, repeated or swapped for another of its own: what noise mistakes it for."""
     near = set()
     for monomial in monomials:
         shorter = {monomial[:at] + monomial[at + 1 :] for at in range(len(monomial))}

@@ -1,7 +1,7 @@
 """Chooses the few columns that explain a target best, from their correlations alone."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -83,7 +83,7 @@ def _best_addition(
 @vector_kernel
 def _search(among: Floats, target: Floats, allowed: Flags, chosen: Ints, most: int, price: float, work: Floats) -> int:
     """Add greedily, then swap columns for better ones and drop those that do not pay, until nothing changes."""
-    count = np.int64(0)
+    count: Any = np.int64(0)  # A literal 0 would compile _best_addition a second time.
     while True:
         before, best, unexplained = _best_addition(among, target, allowed, chosen, count, count, work)
         if best < 0 or before < 2 * EXACT or count == len(chosen):

@@ -12,10 +12,10 @@ from interwoven.pipeline.state import WINDOWS
 FOLDS = 5
 
 # The chance that some window of some relation is out of tolerance in a healthy frame, were residuals Gaussian.
-FALSE_CHANCE = 0.001
+FALSE_CHANCE = 0.0001
 
 # Real residuals are not Gaussian, so a tolerance is also at least this many times that quantile of those seen.
-MARGIN = 1.5
+MARGIN = 1.3
 QUANTILE = 0.999
 
 # No relation is trusted to better than this share of its target's spread, whatever it achieved while learning.
@@ -32,7 +32,8 @@ def out_of_fold(columns: Floats, target: Floats) -> Floats:
     # The ridge zeroes the coefficient of a column that varies in the held-out fold alone.
     others = grams.sum(axis=0) - grams + 1e-12 * np.eye(len(design))
     coefficients = np.linalg.solve(others, (moments.sum(axis=0) - moments)[..., None])[..., 0]
-    return centred - np.concatenate([own @ design[:, fold] for own, fold in zip(coefficients, folds, strict=True)])
+    predicted = [own @ design[:, fold] for own, fold in zip(coefficients, folds, strict=True)]
+    return np.asarray(centred - np.concatenate(predicted))
 
 
 def effective_samples(series: Floats) -> float:
@@ -42,17 +43,20 @@ def effective_samples(series: Floats) -> float:
 
 def tolerances(residual: Floats, profile: Profile, relations: int) -> tuple[float, ...]:
     """For each window, the mean residual that is too large to be chance, on an asset with this many relations."""
-    samples = max(effective_samples(residual), 2)
-    deviations = -stdtrit(samples - 1, FALSE_CHANCE / (2 * relations * len(WINDOWS)))
+    samples = effective_samples(residual)
     # A constant has no spread: its tolerance only absorbs rounding.
     floor = max(TIGHTEST * profile.spread, 1e-7 * max(abs(profile.low), abs(profile.high)), 1e-12)
     sums = np.concatenate([[0], np.cumsum(residual)])
     found = []
     for window in WINDOWS:
         means = np.abs(sums[window:] - sums[:-window]) / window
+        independent = max(min(samples, len(residual) / window), 2)
+        deviations = -stdtrit(independent - 1, FALSE_CHANCE / (2 * relations * len(WINDOWS)))
         scale = max(np.sqrt(means @ means / len(means)), floor)
+        # The largest of n samples grows as √(log n), so too few of them understate the quantile by this factor.
+        unseen = max(np.sqrt(-np.log(1 - QUANTILE) / np.log(independent)), 1)
         rank = int(QUANTILE * len(means))
-        found.append(float(max(deviations * scale, MARGIN * np.partition(means, rank)[rank])))
+        found.append(float(max(deviations * scale, MARGIN * unseen * np.partition(means, rank)[rank])))
     return tuple(found)
 
 

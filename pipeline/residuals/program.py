@@ -9,14 +9,15 @@ from interwoven.pipeline.state import INPUT, RELATION, TERM, Arrays
 # a tight one that healed by itself would learn a fault as normal.
 LOOSE = 0.2
 
-# Frames over which a loose relation's offset follows its residual, while it is within tolerance.
+# Frames over which a loose relation's offset follows its residual, while it is within tolerance. After a
+# shorter learning period it follows over that many: the period said nothing about changes slower than itself.
 DRIFT_FRAMES = 2000
 
 
 def with_model(arrays: Arrays, model: Model, columns: dict[str, int]) -> Arrays:
     places: dict[Input, int] = {}
     factors: list[int] = []
-    terms = []
+    terms: list[tuple[float, int, int]] = []
     relations = np.zeros(len(model.relations), RELATION)
     for row, relation in zip(relations, model.relations, strict=True):
         row["target"], row["first"] = places.setdefault(relation.target, len(places)), len(terms)
@@ -24,7 +25,7 @@ def with_model(arrays: Arrays, model: Model, columns: dict[str, int]) -> Arrays:
             terms.append((term.coefficient, len(factors), len(factors) + len(term.factors)))
             factors += [places.setdefault(factor, len(places)) for factor in term.factors]
         row["end"], row["constant"], row["tolerances"] = len(terms), relation.constant, relation.tolerances
-        row["drift"] = 1 / DRIFT_FRAMES if _is_loose(relation, model) else 0
+        row["drift"] = 1 / min(DRIFT_FRAMES, model.frames) if _is_loose(relation, model) else 0
     relations["incident"] = -1
     inputs = np.zeros(len(places), INPUT)
     for row, place in zip(inputs, places, strict=True):

@@ -1,11 +1,10 @@
 """Kernels that check every relation against the frame that has just closed."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from interwoven.pipeline.compiled import step
+from interwoven.pipeline.compiled import Record, step
 from interwoven.pipeline.state import FRESH, WINDOWS, Arrays
 
 _SHORT, _MEDIUM, _LONG = WINDOWS
@@ -14,6 +13,12 @@ _SHORT, _MEDIUM, _LONG = WINDOWS
 # this much, so that one glitch pages nobody.
 COOLING = 0.5
 BREAKING_HEAT = 2.0
+
+# A broken relation holds again only below this score, so that one near its tolerance does not flap.
+STILL_BROKEN = 0.8
+
+# The share of an incident's longest lull that is remembered with each broken frame: a steady fault ends promptly.
+LULL_KEPT = 0.95
 
 
 @step
@@ -33,7 +38,7 @@ def _gather_inputs(arrays: Arrays) -> None:
 
 
 @step
-def _predict(arrays: Arrays, relation: Any) -> tuple[float, float]:
+def _predict(arrays: Arrays, relation: Record) -> tuple[float, float]:
     expected, excess = relation.constant + relation.offset, 0.0
     for at in range(relation.first, relation.end):
         term = arrays.terms[at]
@@ -50,7 +55,7 @@ def _predict(arrays: Arrays, relation: Any) -> tuple[float, float]:
 # A window counts only while its newest quarter is at least half as far out on the same side, so that an alert ends
 # when its fault does.
 @step
-def _judge(relation: Any, residual: float, widening: float) -> None:
+def _judge(relation: Record, residual: float, widening: float) -> None:
     relation.recent[relation.seen & (_LONG - 1)] = min(max(residual, -1e37), 1e37)
     relation.seen += 1
     medium = long = 0.0
@@ -72,24 +77,24 @@ def _judge(relation: Any, residual: float, widening: float) -> None:
 
 
 @step
-def _accumulate(arrays: Arrays, relation: Any, residual: float) -> None:
+def _accumulate(arrays: Arrays, relation: Record, residual: float, extrapolating: bool) -> None:
     head = arrays.head[0]
     if relation.score > 1:
         if relation.heat == 0:
             relation.onset = (head.next_index - 1) * head.step + head.phase
         relation.heat = min(relation.heat + 1, BREAKING_HEAT + 1)
-        relation.evidence += math.log(min(relation.score, 1e6)) + 0.5
     else:
         relation.heat = max(relation.heat - COOLING, 0.0)
-        if relation.incident < 0:
+        if relation.incident < 0 and not extrapolating:
             relation.offset += relation.drift * residual
-            if relation.heat == 0:
-                relation.evidence = 0.0
 
 
 @step
 def score_frame(arrays: Arrays) -> None:
-    """A relation whose target is not fresh, or that lacks an input, has no new evidence and stays as it was."""
+    """A relation whose target is not fresh, or that lacks an input, has no new evidence and stays as it was.
+
+    A tolerance grows by its own size for each spread that an input lies outside the range that was learned.
+    """
     head = arrays.head[0]
     marks, highest = arrays.marks[(head.count - 1) % len(arrays.marks)], 0.0
     _gather_inputs(arrays)
@@ -101,13 +106,13 @@ def score_frame(arrays: Arrays) -> None:
         if marks[target.column] == FRESH and math.isfinite(residual):
             relation.seen_count = head.count
             _judge(relation, residual, 1 + excess)
-            _accumulate(arrays, relation, residual)
+            _accumulate(arrays, relation, residual, excess > 0)
         highest = max(highest, relation.score)
-        if relation.score > 1 and head.armed:
-            if relation.incident >= 0:
-                incident = arrays.incidents[relation.incident]
-                incident.lull = max(incident.lull, head.count - incident.loud_count - 1)
+        if relation.incident >= 0:
+            incident = arrays.incidents[relation.incident]
+            if relation.score > STILL_BROKEN and incident.loud_count < head.count:
+                incident.lull = max(LULL_KEPT * incident.lull, head.count - incident.loud_count - 1)
                 incident.loud_count = head.count
-            elif relation.heat >= BREAKING_HEAT:
-                head.wake_count = head.count
+        elif relation.score > 1 and relation.heat >= BREAKING_HEAT and head.armed:
+            head.wake_count = head.count
     head.score = highest

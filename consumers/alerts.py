@@ -1,0 +1,48 @@
+"""Reads the alerts topic, without the repeats that restarts and handovers leave in it."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Any
+
+import msgspec
+from kafka import TopicPartition
+
+from interwoven.producers.client import explained, open_consumer
+from interwoven.schemas.alert import Alert, AlertEvent, AlertLog
+from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.settings import Settings
+
+# Seconds without any of the events that the broker says it has, after which it is taken to be gone.
+PATIENCE = 30
+
+log = logging.getLogger(__name__)
+
+
+def read_alerts(settings: Settings, follow: bool = False) -> Iterator[Alert]:
+    """Each alert as it stands now. When following, each one again whenever it changes."""
+    topic, alerts = settings.topics.alerts, AlertLog()
+    with closing(open_consumer(settings, topic)) as consumer, explained(f"reading {topic}"):
+        partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
+        consumer.assign(partitions)
+        ends, empty_polls = consumer.end_offsets(partitions), 0
+        while any((consumer.position(one, timeout_ms=1000) or 0) < end for one, end in ends.items()):
+            polled = consumer.poll(timeout_ms=1000)
+            alerts.add(_events(polled))
+            empty_polls = 0 if polled else empty_polls + 1
+            if empty_polls >= PATIENCE:
+                raise InterwovenError(f"Kafka at {settings.bootstrap} stopped answering while {topic} was being read")
+        yield from alerts.alerts()
+        while follow:
+            yield from alerts.add(_events(consumer.poll(timeout_ms=1000)))
+
+
+def _events(polled: dict[Any, list[Any]]) -> Iterable[AlertEvent]:
+    for records in polled.values():
+        for record in records:
+            try:
+                yield msgspec.json.decode(record.value or b"", type=AlertEvent)
+            except ValueError as error:
+                log.warning(
+                    "skipped offset %d of %s, which is not an alert event: %s", record.offset, record.topic, error
+                )

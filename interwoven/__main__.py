@@ -1,0 +1,3 @@
+from interwoven.cli import main
+
+main()

@@ -1,0 +1,84 @@
+"""interwoven simulate"""
+
+import math
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from interwoven.cli.options import Bootstrap, Config, TopicPrefix, load_settings
+from interwoven.cli.terminal import note, progress_bar, writing
+from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.settings import Settings
+from interwoven.schemas.times import SECOND, format_time, parse_duration, parse_time, to_micros
+
+if TYPE_CHECKING:
+    from interwoven.producers.simulator.plant import Plant
+
+_FAULT_HELP = "ASSET:KIND[:SENSOR]@START[+LENGTH][=SIZE], such as pump-1:bias:flow@7.5d+2h. May be repeated."
+
+
+def simulate(
+    bootstrap: Bootstrap = None,
+    out: Annotated[Path | None, Option(metavar="FILE.csv", help="Write the history here instead of to Kafka.")] = None,
+    assets: Annotated[int, Option(metavar="N", help="Pumps and compressors, 1 to 10,000.")] = 4,
+    step: Annotated[str, Option(metavar="DURATION", help="Time between readings.")] = "10s",
+    history: Annotated[str, Option(metavar="DURATION", help="How much to send at once before going live.")] = "8d",
+    start: Annotated[str | None, Option(metavar="TIME", help="When it begins. [default: so that it ends now]")] = None,
+    duration: Annotated[
+        float | None, Option(metavar="SECONDS", min=0, help="Stay live for this long. [default: until stopped]")
+    ] = None,
+    fault: Annotated[list[str] | None, Option(metavar="SPEC", help=_FAULT_HELP)] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="The same seed and start give the same readings.")] = 0,
+    topic_prefix: TopicPrefix = None,
+    config: Config = None,
+) -> None:
+    """Simulate pumps and compressors: a history at once, then live readings."""
+    settings = load_settings(config, bootstrap=bootstrap, topic_prefix=topic_prefix, step=step)
+    from interwoven.producers.simulator.faults import Fault
+    from interwoven.producers.simulator.plant import Plant
+
+    if out and out.suffix.lower() != ".csv":
+        raise InterwovenError(f"--out writes CSV: give {out} the extension .csv")
+    micros = parse_duration(step)
+    frames = parse_duration(history) // micros
+    begin = to_micros(parse_time(start)) if start else (time.time_ns() // 1000 // micros - frames + 1) * micros
+    plant = Plant(assets, begin, micros, seed, [Fault.parse(spec) for spec in fault or ()])
+    if out:
+        _write(plant, frames, out)
+    else:
+        _publish(plant, frames, math.inf if duration is None else duration, settings)
+    print(f"Simulated {plant.frames * assets:,} rows of {assets:,} assets from {format_time(begin)}")
+
+
+def _write(plant: "Plant", frames: int, path: Path) -> None:
+    import numpy as np
+    import pandas as pd
+
+    with writing(path) as file, progress_bar("Simulating", frames * len(plant.assets)) as on_rows:
+        file.write(",".join(["time", "asset", *plant.sensors]) + "\n")
+        for block in plant.advance(frames):
+            times = np.datetime_as_string(block.times.view("M8[us]"), "us" if plant.step % SECOND else "s", "UTC")
+            table = pd.DataFrame(block.values, times, block.header.sensors).assign(asset=block.header.asset)
+            table.reindex(columns=["asset", *plant.sensors]).to_csv(file, header=False, lineterminator="\n")
+            on_rows(len(times))
+
+
+def _publish(plant: "Plant", frames: int, seconds: float, settings: Settings) -> None:
+    from interwoven.producers.publisher import Publisher
+
+    began = time.monotonic()
+    with Publisher(settings) as publisher:
+        with progress_bar("Sending history", frames * len(plant.assets)) as on_rows:
+            for block in plant.advance(frames):
+                publisher.send_block(block)
+                on_rows(len(block.times))
+        if seconds:
+            note(f"Sending live readings to {settings.topics.readings}; stop with Ctrl-C")
+        end = time.monotonic() + seconds
+        while (now := time.monotonic()) < end:
+            for block in plant.advance(frames + int((now - began) * SECOND // plant.step) - plant.frames):
+                publisher.send_block(block)
+            publisher.flush()
+            time.sleep(min(plant.step / SECOND, 0.2))

@@ -1,0 +1,53 @@
+"""What commands print. Results go to standard output, and notes and progress to standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import msgspec
+
+from interwoven.schemas.alert import Alert
+from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.times import format_time
+
+
+def plain(text: str) -> str:
+    """Names come from feeds, so control characters in them are shown and never obeyed."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def note(text: str) -> None:
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def alert_json(alert: Alert) -> str:
+    return msgspec.json.encode(alert).decode()
+
+
+def alert_text(alert: Alert) -> str:
+    end = f"resolved {format_time(alert.resolved_at)}" if alert.resolved_at else "open"
+    head = f"{format_time(alert.fired_at)}  {alert.asset}  {alert.severity}  {alert.kind}  {end}"
+    return "\n    ".join(map(plain, [head, alert.summary, f"suspects: {', '.join(alert.suspects)}"]))
+
+
+@contextmanager
+def progress_bar(doing: str, rows: int) -> Iterator[Callable[[int], None]]:
+    """Yields the function to call with each number of rows done. The bar shows only on a terminal."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task(doing, total=rows)
+        yield lambda done: bar.advance(task, done)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[TextIO]:
+    try:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            yield file
+    except OSError as error:
+        raise InterwovenError(f"cannot write {path}: {error.strerror}") from None

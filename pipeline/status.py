@@ -1,0 +1,150 @@
+"""What an asset is doing and why. These functions only read, and are safe beside a thread that runs the engine."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from interwoven.pipeline.asset import Asset
+from interwoven.pipeline.compiled import Floats
+from interwoven.pipeline.dependencies.moments import correlation_of, covariance_of
+from interwoven.pipeline.relations.model import Model
+from interwoven.pipeline.state import Arrays
+from interwoven.schemas.times import format_duration, format_time
+
+State = Literal["learning", "monitoring", "degraded"]
+Cause = Literal["starting", "learning", "ok", "late_readings", "no_relations", "missing_sensors", "unknown_sensors"]
+
+# A sensor is missing once it has skipped this many of its usual intervals. Fewer would flicker with each dropout.
+MISSING_INTERVALS = 16
+
+# With this many rows in a row too late to use, the feed's clock has gone back.
+LATE_ROWS = 16
+
+# An input with less than this share in a relation does not make an edge.
+LEAST_CONTRIBUTION = 0.05
+
+# Before there is any model, each sensor's edge is its strongest correlation, if it is at least this.
+LEAST_CORRELATION = 0.7
+
+
+class Status(Struct, frozen=True):
+    state: State
+    cause: Cause
+    reason: str
+    progress: float  # Of learning, from 0 to 1.
+    score: float | None = None  # Above 1 is abnormal. None while learning.
+
+
+class Dependencies(NamedTuple):
+    sensors: list[str]
+    mean: Floats
+    covariance: Floats
+
+    @property
+    def correlation(self) -> Floats:
+        return correlation_of(self.covariance)
+
+
+class Residual(NamedTuple):
+    sensor: str
+    residual: float  # Actual less expected, in the sensor's units.
+    score: float
+
+
+class Edge(NamedTuple):
+    source: str
+    target: str
+    correlation: float
+
+
+def status_of(asset: Asset) -> Status:
+    learning, running = asset.learning, asset.running
+    if running is None:
+        return Status("learning", "starting", "waiting for enough readings to tell how often they come", 0)
+    (arrays, model), head = running, running.arrays.head[0]
+    progress = learning.period.progress(arrays) if learning else 1.0
+    score = None if learning else float(head["score"])
+    if head["late_rows"] >= LATE_ROWS:
+        reason = f"readings are too late to use: the asset's time is already {format_time(int(head['newest']))}"
+        return Status("degraded", "late_readings", reason, progress, score)
+    if learning or model is None:
+        end, fewest = (format_time(learning.period.end), learning.period.frames) if learning else ("", 0)
+        reason = f"learning until {end} and from at least {fewest:,} frames; it has {head['filled']:,}"
+        return Status("learning", "learning", reason, progress)
+    if problem := _blind_spot(asset, arrays, model):
+        return Status("degraded", *problem, progress, score)
+    relations = sum(bool(relation.terms) for relation in model.relations)
+    reason = f"{relations} relations among {len(model.profiles)} sensors, every {format_duration(model.step)}"
+    if unlearned := [name for name in _reporting(asset, arrays) if name not in model.profiles]:
+        reason += f"; not watched, for lack of readings while learning: {_some(unlearned)}"
+    return Status("monitoring", "ok", reason, progress, score)
+
+
+def dependencies_of(asset: Asset) -> Dependencies:
+    running = asset.running
+    if running is None:
+        return Dependencies([], np.empty(0), np.empty((0, 0)))
+    weights = running.arrays.sensors["weight"]
+    sensors = [name for name in _reporting(asset, running.arrays) if weights[asset.columns[name]]]
+    columns = np.array([asset.columns[name] for name in sensors], np.int64)
+    return Dependencies(sensors, running.arrays.mean[columns], covariance_of(running.arrays, columns))
+
+
+def residuals_of(asset: Asset) -> list[Residual]:
+    """For each sensor, the residual of its relation that is nearest to breaking."""
+    running, worst = asset.running, dict[str, Residual]()
+    if running and running.model:
+        monitors = running.arrays.relations[["residual", "score", "seen"]].tolist()
+        for relation, (residual, score, seen) in zip(running.model.relations, monitors, strict=True):
+            sensor = relation.target.sensor
+            if seen and (sensor not in worst or score > worst[sensor].score):
+                worst[sensor] = Residual(sensor, residual, score)
+    return list(worst.values())
+
+
+def edges_of(asset: Asset) -> list[Edge]:
+    """The sparse dependency graph, with each edge's correlation now. A pair of sensors appears once."""
+    dependencies, model = dependencies_of(asset), asset.running and asset.running.model
+    place, correlation = {name: at for at, name in enumerate(dependencies.sensors)}, dependencies.correlation
+    if model:
+        relations = sorted(model.relations, key=lambda relation: (relation.form == "recursive", -relation.explained))
+        pairs = [
+            (factor.sensor, relation.target.sensor)
+            for relation in relations
+            for term in relation.terms
+            if term.contribution >= LEAST_CONTRIBUTION
+            for factor in term.factors
+        ]
+    else:
+        strength, names = np.nan_to_num(np.abs(correlation) - np.eye(len(place))), dependencies.sensors
+        pairs = [(names[row.argmax()], names[at]) for at, row in enumerate(strength) if row.max() >= LEAST_CORRELATION]
+    edges: dict[frozenset[str], Edge] = {}
+    for source, target in pairs:
+        if source != target and source in place and target in place:
+            edge = Edge(source, target, float(correlation[place[source], place[target]]))
+            edges.setdefault(frozenset((source, target)), edge)
+    return list(edges.values())
+
+
+def _blind_spot(asset: Asset, arrays: Arrays, model: Model) -> tuple[Cause, str] | None:
+    settings = asset.settings
+    named = [*(settings.sensors or ()), *(settings.targets or ()), *(settings.sensor or ())]
+    if unknown := [name for name in dict.fromkeys(named) if name not in model.profiles]:
+        return "unknown_sensors", f"the settings name sensors that did not report while it learned: {_some(unknown)}"
+    if not model.relations:
+        return "no_relations", "no sensor reported often enough to learn from"
+    sensors = arrays.sensors
+    silent = arrays.head[0]["next_index"] - sensors["last_index"] > MISSING_INTERVALS * sensors["interval"]
+    if silent.any() and (missing := [name for name in model.profiles if silent[asset.columns[name]]]):
+        return "missing_sensors", f"{len(missing)} of {len(model.profiles)} sensors have stopped: {_some(missing)}"
+    return None
+
+
+def _reporting(asset: Asset, arrays: Arrays) -> list[str]:
+    readings = arrays.sensors["readings"].tolist()
+    return sorted(name for name, count in zip(asset.columns, readings, strict=False) if count)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -1,0 +1,1 @@
+"""What puts readings on Kafka."""

@@ -1,0 +1,1 @@
+"""A seeded plant of pumps and compressors, with load changes, stops and injectable faults."""

@@ -1,0 +1,84 @@
+"""A fleet of machines, read by noisy sensors."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from interwoven.producers.simulator.faults import Fault
+from interwoven.producers.simulator.machines import HOUR, MACHINES, Conditions
+from interwoven.producers.simulator.signals import Signal, Signals
+from interwoven.schemas.block import Block, BlockHeader
+from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.times import DAY, SECOND
+
+MAX_ASSETS = 10_000
+
+# Rows, over all assets, that are simulated at a time.
+PAGE_ROWS = 500_000
+
+
+class Plant:
+    """Assets are pump-1, compressor-1, pump-2 and so on. The same arguments give the same readings."""
+
+    def __init__(self, assets: int, start: int, step: int, seed: int = 0, faults: Sequence[Fault] = ()) -> None:
+        if not 1 <= assets <= MAX_ASSETS:
+            raise InterwovenError(f"the simulator runs 1 to {MAX_ASSETS:,} assets, not {assets:,}")
+        self.start, self.step, self.frames, self._faults = start, step, 0, faults
+        counts = {kind: len(range(at, assets, len(MACHINES))) for at, kind in enumerate(MACHINES)}
+        self._names = {kind: [f"{kind}-{n + 1}" for n in range(count)] for kind, count in counts.items() if count}
+        self._signals = {kind: Signals([seed, *kind.encode()], counts[kind], step / SECOND) for kind in self._names}
+        self._stuck: dict[Fault, float] = {}
+        self.assets = [name for names in self._names.values() for name in names]
+        self.sensors = list(dict.fromkeys(sensor for kind in self._names for sensor in MACHINES[kind].sensors))
+        for fault in faults:
+            if fault.asset not in self.assets:
+                raise InterwovenError(
+                    f"there is no {fault.asset} among {assets} assets: they are pump-1, compressor-1, …"
+                )
+            sensors = MACHINES[fault.asset.partition("-")[0]].sensors
+            if fault.sensor and fault.sensor not in sensors:
+                raise InterwovenError(f"{fault.asset} has no sensor {fault.sensor}: it has {', '.join(sensors)}")
+
+    def advance(self, frames: int) -> Iterator[Block]:
+        """The next frames of every asset."""
+        end = self.frames + frames
+        while self.frames < end:
+            count = min(end - self.frames, PAGE_ROWS // len(self.assets))
+            elapsed = (self.frames + np.arange(count)) * self.step
+            self.frames += count
+            for kind in self._names:
+                yield from self._run(kind, elapsed)
+
+    def _run(self, kind: str, elapsed: NDArray[np.int64]) -> Iterator[Block]:
+        machine, names, signals = MACHINES[kind], self._names[kind], self._signals[kind]
+        signals.frames, times = len(elapsed), self.start + elapsed
+        faults = [(fault, names.index(fault.asset)) for fault in self._faults if fault.asset in names]
+        process = {name: np.zeros((len(elapsed), len(names))) for name in ("wear", "friction")}
+        for fault, at in faults:
+            if fault.sensor is None:
+                process[fault.kind][:, at] += fault.amount(elapsed)
+        daily = np.sin(2 * np.pi * (times % DAY / DAY - 0.375))[:, None]  # Warmest at 15:00.
+        ambient = 18 + 4 * daily + signals.wander("ambient", 6 * HOUR)
+        true = machine.physics(signals, Conditions(ambient, **process))
+        read = {
+            name: true[name] + sensor.noise * signals.noise(f"{name} sensor")
+            for name, sensor in machine.sensors.items()
+        }
+        for fault, at in faults:
+            if fault.sensor:
+                self._spoil(fault, read[fault.sensor][:, at], machine.sensors[fault.sensor].span, elapsed, signals, at)
+        values = np.stack(list(read.values()), axis=-1).round(4)
+        for at, name in enumerate(names):
+            yield Block(BlockHeader(name, tuple(read)), times, values[:, at])
+
+    def _spoil(
+        self, fault: Fault, reading: Signal, span: float, elapsed: NDArray[np.int64], signals: Signals, at: int
+    ) -> None:
+        active = fault.active(elapsed)
+        if fault.kind == "noise":
+            reading += span * fault.amount(elapsed) * signals.noise(str(fault))[:, at]
+        elif fault.kind != "stuck":
+            reading += span * fault.amount(elapsed)
+        elif active.any():
+            reading[active] = self._stuck.setdefault(fault, float(reading[active][0]))
