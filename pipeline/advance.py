@@ -53,7 +53,7 @@ def _run_task(arrays: Arrays, task: Record, rows: Records, words: Ints, numbers:
     return WAKE
 
 
-def _build(sources: int) -> Callable[[Records, Ints, Record, Records, Ints, Floats], int]:
+def _build(sources: int) -> Callable[[Records, Ints, Records, Ints, Floats], int]:
     @kernel
     def advance(tasks: Records, addresses: Ints, rows: Records, words: Ints, numbers: Floats) -> int:
         """An asset without an address has no frames yet."""

@@ -12,7 +12,7 @@ from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.frames.sources import Sources
 from interwoven.pipeline.incidents.tracker import Tracker
 from interwoven.pipeline.learning.period import Period
-from interwoven.pipeline.learning.sample import Sample
+from interwoven.pipeline.learning.sample import Sample, Segment
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.roster import Roster
 from interwoven.pipeline.state import Arrays, new_arrays
@@ -59,7 +59,7 @@ class _Running(Struct):
 
 class _Sample(Struct):
     length: int
-    wanted: int
+    next_number: int
     segments: dict[int, tuple[_Array, _Array]]
 
 
@@ -86,9 +86,9 @@ def snapshot(asset: Asset) -> dict[str, Section]:
     if learning:
         sample = learning.sample
         segments = {
-            number: (_Array.of(values), _Array.of(marks)) for number, (values, marks) in sample.segments.items()
+            number: (_Array.of(values), _Array.of(marks)) for number, (values, marks, _) in sample.segments.items()
         }
-        sections["sample"] = _Sample(sample.length, sample.wanted, segments)
+        sections["sample"] = _Sample(sample.length, sample.next_number, segments)
     return {name: Section(VERSIONS[name], msgspec.msgpack.encode(data)) for name, data in sections.items()}
 
 
@@ -108,10 +108,8 @@ def restore(roster: Roster, sections: dict[str, Section]) -> Asset:
     asset.held_at, asset.earliest_decision = saved.held_at, saved.earliest_decision
     if saved.period:
         sample = read("sample", _Sample)
-        segments = {
-            n: (values.array(np.float64), marks.array(np.uint8)) for n, (values, marks) in sample.segments.items()
-        }
-        asset.learning = Learning(saved.period, Sample(sample.length, segments, sample.wanted))
+        segments = {n: Segment.of(v.array(np.float64), m.array(np.uint8)) for n, (v, m) in sample.segments.items()}
+        asset.learning = Learning(saved.period, Sample(sample.length, segments, sample.next_number))
     if saved.arrays:
         empty = new_arrays(1, 1, 0)._asdict()
         arrays = Arrays(**{name: saved.arrays[name].array(like.dtype) for name, like in empty.items()})

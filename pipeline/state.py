@@ -74,6 +74,10 @@ RELATION = _record(
     window="i8",
     score="f8",
     heat="f8",
+    motion="f8",
+    last_actual="f8",
+    last_expected="f8",
+    allowance="f8",  # Extra tolerance while a fast change settles.
     tolerances=("f8", len(WINDOWS)),
     recent=("f4", WINDOWS[-1]),
 )

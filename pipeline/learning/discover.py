@@ -12,7 +12,7 @@ from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.relations.model import Form, Model, Profile, Relation, Term
 from interwoven.pipeline.relations.sparse import solve
 from interwoven.pipeline.relations.subset import standardised
-from interwoven.pipeline.residuals.calibrate import tolerances
+from interwoven.pipeline.residuals.calibrate import tolerances, usual_motion
 from interwoven.schemas.settings import AssetSettings, RelationSettings
 
 # The delays that a recursive relation may use unless they are set: enough for third-order dynamics.
@@ -116,5 +116,6 @@ def _relation(table: Table, target: int, profile: Profile, form: Form, fit: Fit,
         terms=tuple(sorted(terms, key=lambda term: -term.contribution)),
         error=error,
         explained=max(1 - error**2 / variance, 0.0) if terms and variance else 0.0,
+        motion=usual_motion(np.diff(table.values[target], prepend=np.nan)[fit.rows]),
         tolerances=tolerances(fit.residual, profile, relations),
     )

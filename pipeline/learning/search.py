@@ -23,6 +23,9 @@ DEFAULT_DEGREE = 3
 # Products extrapolate badly, so they stay only if they leave at most this share of the error out of sample.
 PRODUCTS_MUST_LEAVE = 0.8
 
+# They must also bring the error down to this share of the target's spread. A loose polynomial is a curve through noise.
+PRODUCTS_MUST_REACH = 0.15
+
 # Monomials searched when a degree is set. Inputs are screened down to what fits.
 MOST_CANDIDATES = 350_000
 
@@ -78,8 +81,10 @@ class Search:
         ranked = list(dict.fromkeys([*linear.pairs, *(pair for pair in strongest if not pair[1]), *strongest]))
         inputs = self._promising(target, linear, ranked, rows, degree)
         curved = self._with_products(target, inputs, linear, degree) if inputs else None
-        must_leave = PRODUCTS_MUST_LEAVE if degree is None else 1
-        return curved if curved and _rms(curved.residual) < must_leave * _rms(linear.residual) else linear
+        to_beat = _rms(linear.residual)
+        if degree is None:
+            to_beat = min(PRODUCTS_MUST_LEAVE * to_beat, PRODUCTS_MUST_REACH * float(linear.target.std()))
+        return curved if curved and _rms(curved.residual) < to_beat else linear
 
     def _complete(self, target: int, pairs: list[Pair]) -> tuple[Flags, Floats, Floats]:
         inputs = self._table.lagged(pairs)

@@ -33,6 +33,7 @@ class Relation(Struct, frozen=True):
     terms: tuple[Term, ...]
     error: float  # The standard deviation of the residual out of sample.
     explained: float  # The share of the target's variance that it explains out of sample.
+    motion: float  # The target's largest usual change in one frame.
     tolerances: tuple[float, ...]  # For the mean residual over each of the windows.
 
     @property

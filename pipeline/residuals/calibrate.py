@@ -14,9 +14,18 @@ FOLDS = 5
 # The chance that some window of some relation is out of tolerance in a healthy frame, were residuals Gaussian.
 FALSE_CHANCE = 0.0001
 
-# Real residuals are not Gaussian, so a tolerance is also at least this many times that quantile of those seen.
+# Real residuals are not Gaussian, so their tail is also fitted: to this many peaks, the highest of this many blocks.
+PEAKS = 8
+BLOCKS = 64
+
+# The tail is followed out to peaks that are e to this power times rarer than those seen, about once in a year of weeks.
+RARER = 5.0
+
+# A tail that ends abruptly, as a rounded or saturated sensor's does, still gets this margin.
 MARGIN = 1.3
-QUANTILE = 0.999
+
+# Changes beyond this quantile are too rare for a sample to show how a relation behaves during them.
+USUAL_MOTION = 0.99
 
 # No relation is trusted to better than this share of its target's spread, whatever it achieved while learning.
 TIGHTEST = 0.03
@@ -53,11 +62,24 @@ def tolerances(residual: Floats, profile: Profile, relations: int) -> tuple[floa
         independent = max(min(samples, len(residual) / window), 2)
         deviations = -stdtrit(independent - 1, FALSE_CHANCE / (2 * relations * len(WINDOWS)))
         scale = max(np.sqrt(means @ means / len(means)), floor)
-        # The largest of n samples grows as √(log n), so too few of them understate the quantile by this factor.
-        unseen = max(np.sqrt(-np.log(1 - QUANTILE) / np.log(independent)), 1)
-        rank = int(QUANTILE * len(means))
-        found.append(float(max(deviations * scale, MARGIN * unseen * np.partition(means, rank)[rank])))
+        found.append(float(max(deviations * scale, _beyond_tail(means))))
     return tuple(found)
+
+
+def usual_motion(changes: Floats) -> float:
+    """The largest change from one frame to the next that the tolerances can be trusted to cover."""
+    sizes = np.abs(changes[~np.isnan(changes)])
+    return float(np.quantile(sizes, USUAL_MOTION)) if len(sizes) else 0.0
+
+
+# Peaks over a threshold. In an exponential tail of scale β, the k-th gap between ranked peaks averages β/k, and a peak
+# e^n times rarer is n·β larger. So a relation with rare large errors gets a wide berth, and a steady one a narrow one.
+def _beyond_tail(sizes: Floats) -> float:
+    block = max(len(sizes) // BLOCKS, min(WINDOWS[-1], len(sizes) // (PEAKS + 1)), 1)
+    peaks = np.sort(np.maximum.reduceat(sizes, np.arange(0, len(sizes), block)))[::-1][: PEAKS + 1]
+    scale = (-np.diff(peaks) * np.arange(1, len(peaks)))[1:].mean()
+    # The highest peak is left out, so that one glitch while learning does not blind a relation.
+    return float(max(peaks[1] + RARER * scale, MARGIN * peaks[1]))
 
 
 # τ = 1 + 2·Σ ρ(lag), summed until the autocorrelation has died away. Long lags are sampled ever more thinly.

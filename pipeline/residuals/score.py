@@ -7,7 +7,10 @@ import numpy as np
 from interwoven.pipeline.compiled import Record, step
 from interwoven.pipeline.state import FRESH, WINDOWS, Arrays
 
-_SHORT, _MEDIUM, _LONG = WINDOWS
+_, _MEDIUM, _LONG = WINDOWS
+
+# The share of an allowance for fast motion that is left after each frame: it is gone within the longest window.
+SETTLING = 0.8
 
 # Heat rises by 1 with each frame out of tolerance and cools by this with each within. A relation breaks when it has
 # this much, so that one glitch pages nobody.
@@ -51,9 +54,18 @@ def _predict(arrays: Arrays, relation: Record) -> tuple[float, float]:
     return expected, excess
 
 
-# score = max over windows of |mean residual| / (tolerance · widening)
+# score = max over windows of |mean residual| / (tolerance·widening + allowance)
 # A window counts only while its newest quarter is at least half as far out on the same side, so that an alert ends
 # when its fault does.
+@step
+def _consider(relation: Record, window: int, mean: float, newest: float, widening: float) -> None:
+    size = min(abs(mean), 2 * math.copysign(1, mean) * newest)
+    tolerance = relation.tolerances[window] * widening + relation.allowance
+    if size > relation.score * tolerance:
+        relation.score, relation.residual = size / tolerance, mean
+        relation.window, relation.tolerance = WINDOWS[window], tolerance
+
+
 @step
 def _judge(relation: Record, residual: float, widening: float) -> None:
     relation.recent[relation.seen & (_LONG - 1)] = min(max(residual, -1e37), 1e37)
@@ -64,16 +76,21 @@ def _judge(relation: Record, residual: float, widening: float) -> None:
     for at in range(_LONG):
         long += relation.recent[at]
     medium, long = medium / _MEDIUM, long / _LONG
-    window, mean, tolerance = _SHORT, residual, relation.tolerances[0]
-    score = abs(residual) / tolerance
-    medium_score = min(abs(medium), 2 * math.copysign(1, medium) * residual) / relation.tolerances[1]
-    if medium_score > score:
-        window, mean, tolerance, score = _MEDIUM, medium, relation.tolerances[1], medium_score
-    long_score = min(abs(long), 2 * math.copysign(1, long) * medium) / relation.tolerances[2]
-    if long_score > score:
-        window, mean, tolerance, score = _LONG, long, relation.tolerances[2], long_score
-    relation.window, relation.residual = window, mean
-    relation.tolerance, relation.score = tolerance * widening, score / widening
+    relation.score = -1.0
+    _consider(relation, 0, residual, residual, widening)
+    _consider(relation, 1, medium, residual, widening)
+    _consider(relation, 2, long, medium, widening)
+
+
+# allowance = max(SETTLING·allowance, min(|Δactual|, |Δexpected|) − usual motion), if both move the same way
+# In a start, a stop or a step of load, both move and one trails the other. When a sensor fails, only one of them does.
+@step
+def _allow_for_motion(relation: Record, actual: float, expected: float) -> None:
+    moved, followed = actual - relation.last_actual, expected - relation.last_expected
+    together = min(abs(moved), abs(followed)) if moved * followed > 0 and relation.seen else 0.0
+    relation.last_actual, relation.last_expected = actual, expected
+    allowance = max(SETTLING * relation.allowance, together - relation.motion)
+    relation.allowance = allowance if allowance > 1e-3 * relation.tolerances[0] else 0.0
 
 
 @step
@@ -105,6 +122,7 @@ def score_frame(arrays: Arrays) -> None:
         residual = target.value - expected
         if marks[target.column] == FRESH and math.isfinite(residual):
             relation.seen_count = head.count
+            _allow_for_motion(relation, target.value, expected)
             _judge(relation, residual, 1 + excess)
             _accumulate(arrays, relation, residual, excess > 0)
         highest = max(highest, relation.score)
