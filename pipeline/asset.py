@@ -8,6 +8,7 @@ from interwoven.pipeline.dependencies.moments import forgetting
 from interwoven.pipeline.frames import grid, jumps
 from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.frames.sources import Sources
+from interwoven.pipeline.incidents.frozen import frozen_sensors
 from interwoven.pipeline.incidents.tracker import Moment, Tracker
 from interwoven.pipeline.intake.rows import Layout
 from interwoven.pipeline.learning.discover import discover_model
@@ -122,7 +123,8 @@ class Asset:
             wake_count, wake_index = self.learning.period.wake(arrays)
             wake_count = min(wake_count, self.learning.sample.due_count)
         elif model:
-            moment = Moment(self.name, max(int(head["newest"]), self.earliest_decision), self.partition, offset)
+            now = max(int(head["newest"]), self.earliest_decision)
+            moment = Moment(self.name, now, self.partition, offset, frozen_sensors(arrays, model, self.columns))
             output.events.extend(self.tracker.review(arrays, model, moment))
             wake_count = self.tracker.wake_count(arrays)
         head["wake_count"] = min(wake_count, head["count"] + 1) if self.held.rows else wake_count

@@ -54,6 +54,7 @@ SENSOR = _record(
     last_value="f8",
     interval="f8",  # Usual frames between readings.
     readings="i8",
+    still="i8",  # Readings in a row that were equal.
     weight="f8",  # Of the observations behind its mean and covariances.
 )
 INPUT = _record(column="i4", lag="i2", counter="i2", low="f8", high="f8", per_spread="f8", value="f8", excess="f8")
@@ -74,6 +75,9 @@ RELATION = _record(
     window="i8",
     score="f8",
     heat="f8",
+    calm="f8",  # The mean square of its residual lately, outside incidents.
+    within="i8",  # Frames in a row well within tolerance.
+    unsettled="i8",  # Whether it keeps its incident open.
     motion="f8",
     last_actual="f8",
     last_expected="f8",

@@ -93,6 +93,7 @@ def close_frame(arrays: Arrays) -> None:
             elif sensor.readings and age != sensor.interval:
                 surprise = min(age, 4 * sensor.interval) - sensor.interval
                 sensor.interval += surprise / min(sensor.readings, INTERVAL_MEMORY)
+            sensor.still = sensor.still + 1 if value == sensor.last_value else 1
             sensor.last_index, sensor.last_value = index, value
             sensor.readings += 1
             arrays.open[slot, column] = np.nan

@@ -10,7 +10,7 @@ import numpy as np
 
 from interwoven.pipeline.compiled import Floats, one_thread
 from interwoven.pipeline.relations.model import Model, Relation
-from interwoven.pipeline.state import FRESH, Arrays
+from interwoven.pipeline.state import Arrays
 
 # Frames weighed at a time: longer than the longest window, so that they hold all of what broke a relation.
 FRAMES = 24
@@ -26,9 +26,6 @@ SIZES = (0.1, 0.5, 3.0)
 _APART = np.abs(np.subtract.outer(np.arange(FRAMES), np.arange(FRAMES)))
 _SHAPES = np.array([np.eye(FRAMES), 0.8**_APART, 0.995**_APART])
 
-# A sensor that has stood still for this many times as long as it ever did while learning has its weight doubled.
-FROZEN = 3
-
 # Suspects named: those with at least this share of the first one's weight, up to this many.
 WORTH_NAMING = 0.5
 MOST_SUSPECTS = 5
@@ -43,26 +40,27 @@ def likeliest(weights: dict[str, float]) -> tuple[str, ...]:
     return tuple(sensor for sensor in ranked if weights[sensor] >= WORTH_NAMING * weights[ranked[0]])
 
 
-def weigh_suspects(arrays: Arrays, model: Model, slot: int) -> dict[str, float]:
-    """For each sensor in an incident's relations, the log odds of an error in it against no error."""
+def weigh_suspects(arrays: Arrays, model: Model, slot: int, frozen: set[str]) -> dict[str, float]:
+    """For each sensor in an incident's relations, the log odds of an error in it against no error.
+
+    Those of a frozen sensor are doubled: freezing its partner instead would explain the residuals as well.
+    """
     owner = arrays.relations["incident"].tolist()
     members = [relation for relation, incident in zip(model.relations, owner, strict=True) if incident == slot]
     candidates = {sensor: at for at, sensor in enumerate(dict.fromkeys(s for r in members for s in sensors_of(r)))}
     values = _recent_inputs(arrays)
     normal, moment = np.zeros((len(candidates), FRAMES, FRAMES)), np.zeros((len(candidates), FRAMES))
-    columns: dict[str, int] = {}
     with one_thread(), np.errstate(all="ignore"):
         for at, relation in enumerate(model.relations):
             if owner[at] in (slot, -1) and not candidates.keys().isdisjoint(sensors_of(relation)):
-                residual, slopes = _linearised(arrays, relation, at, values, columns)
+                residual, slopes = _linearised(arrays, relation, at, values)
                 for sensor in candidates.keys() & slopes.keys():
                     normal[candidates[sensor]] += slopes[sensor].T @ slopes[sensor]
                     moment[candidates[sensor]] += slopes[sensor].T @ residual
         weights = {}
         for sensor, at in candidates.items():
-            profile = model.profiles[sensor]
-            weights[sensor] = _log_odds(normal[at], moment[at], profile.spread)
-            if _is_frozen(arrays, columns[sensor], FROZEN * profile.stillest):
+            weights[sensor] = _log_odds(normal[at], moment[at], model.profiles[sensor].spread)
+            if sensor in frozen:
                 weights[sensor] *= 2
     return weights
 
@@ -76,22 +74,18 @@ def _recent_inputs(arrays: Arrays) -> Floats:
     return np.where(back <= head["run"], values, np.nan)
 
 
-def _linearised(
-    arrays: Arrays, relation: Relation, at: int, values: Floats, columns: dict[str, int]
-) -> tuple[Floats, dict[str, Floats]]:
+def _linearised(arrays: Arrays, relation: Relation, at: int, values: Floats) -> tuple[Floats, dict[str, Floats]]:
     """In units of its noise: the residual in each frame, and its slope by each sensor's value in each frame."""
     monitor, frames = arrays.relations[at], np.arange(FRAMES)
     residual = values[monitor["target"]] - monitor["constant"] - monitor["offset"]
     slopes: defaultdict[str, Floats] = defaultdict(lambda: np.zeros((FRAMES, FRAMES)))
     slopes[relation.target.sensor][frames, frames] = 1
-    columns[relation.target.sensor] = arrays.inputs[monitor["target"]]["column"]
     for term, (_, first, end) in zip(relation.terms, arrays.terms[monitor["first"] : monitor["end"]], strict=True):
         places = arrays.factors[first:end].tolist()
         residual -= term.coefficient * values[places].prod(axis=0)
         for which, factor in enumerate(term.factors):
             others = values[places[:which] + places[which + 1 :]].prod(axis=0)
             slopes[factor.sensor][frames, np.maximum(frames - factor.lag, 0)] -= term.coefficient * others
-            columns[factor.sensor] = arrays.inputs[places[which]]["column"]
     known = np.isfinite(residual)
     residual = np.where(known, residual, 0)
     noise = np.hypot(NOISE * relation.tolerances[0], ROUGHNESS * np.sqrt(np.mean(residual**2)))
@@ -109,9 +103,3 @@ def _log_odds(normal: Floats, moment: Floats, spread: float) -> float:
         return 0.0
     odds = np.linalg.solve(system, (priors @ moment)[..., None])[..., 0] @ moment - np.linalg.slogdet(system)[1]
     return float(np.nan_to_num(odds / 2).max().clip(min=1e-3))
-
-
-def _is_frozen(arrays: Arrays, column: int, readings: int) -> bool:
-    rows = (arrays.head[0]["count"] + np.arange(len(arrays.history))) % len(arrays.history)
-    recent = arrays.history[rows, column][arrays.marks[rows, column] == FRESH]
-    return bool(len(recent) >= readings and np.ptp(recent[-readings:]) == 0)

@@ -19,6 +19,10 @@ QUIET_FRAMES = 4
 LULLS = 2
 MOST_QUIET_FRAMES = 128
 
+# A long fault has many chances of a few quiet frames by luck, so it needs one more for every this many, up to a point.
+AGE_PER_QUIET_FRAME = 64
+MOST_FOR_AGE = 12
+
 # Relations that break within this many frames of an incident's last new one share its cause, connected or not.
 SAME_CAUSE_FRAMES = 16
 
@@ -37,6 +41,7 @@ class Moment(NamedTuple):
     time: int
     partition: int
     offset: int
+    frozen: set[str]  # Sensors that stand still.
 
 
 class Incident(Struct):
@@ -70,13 +75,16 @@ class Tracker(Struct):
         for incident in self.incidents:
             if incident.alert is None:
                 events.append(_event(incident, "opened", self._first_alert(arrays, model, incident, moment), moment))
-            elif count >= _quiet_by(arrays, incident) and moment.time > to_micros(incident.alert.fired_at):
+                continue
+            if count >= _quiet_by(arrays, incident) and incident.alert.suspects[0] in moment.frozen:
+                arrays.incidents[incident.slot]["loud_count"] = count  # It is right only as a stopped clock is.
+            if count >= _quiet_by(arrays, incident) and moment.time > to_micros(incident.alert.fired_at):
                 alert = structs.replace(incident.alert, resolved_at=to_datetime(moment.time))
                 events.append(_event(incident, "resolved", alert, moment))
                 self._close(arrays, incident)
             elif count >= incident.review_count:
                 incident.review_count = count + min(count - incident.opened_count, LONGEST_REVIEW)
-                if revised := _revised(arrays, model, incident, incident.alert):
+                if revised := _revised(arrays, model, incident, incident.alert, moment):
                     events.append(_event(incident, "updated", revised, moment))
         return events
 
@@ -106,7 +114,7 @@ class Tracker(Struct):
 
     def _first_alert(self, arrays: Arrays, model: Model, incident: Incident, moment: Moment) -> Alert:
         members = _members(arrays, incident)
-        monitors, suspects = arrays.relations[members], _suspects(arrays, model, incident)
+        monitors, suspects = arrays.relations[members], _suspects(arrays, model, incident, moment)
         summary, evidence = explain(arrays, model, members, suspects[0])
         # A lost alignment names the incident unless another relation is far more clearly broken.
         clear = [at for at in members if 2 * arrays.relations[at]["score"] >= monitors["score"].max()]
@@ -133,19 +141,20 @@ def _members(arrays: Arrays, incident: Incident) -> list[int]:
 
 def _quiet_by(arrays: Arrays, incident: Incident) -> int:
     loud_count, lull = arrays.incidents[incident.slot].item()
-    return int(loud_count + min(QUIET_FRAMES + LULLS * lull, MOST_QUIET_FRAMES))
+    for_age = min((loud_count - incident.opened_count) / AGE_PER_QUIET_FRAME, MOST_FOR_AGE)
+    return int(loud_count + min(QUIET_FRAMES + for_age + LULLS * lull, MOST_QUIET_FRAMES))
 
 
-def _suspects(arrays: Arrays, model: Model, incident: Incident) -> tuple[str, ...]:
-    for sensor, weight in weigh_suspects(arrays, model, incident.slot).items():
+def _suspects(arrays: Arrays, model: Model, incident: Incident, moment: Moment) -> tuple[str, ...]:
+    for sensor, weight in weigh_suspects(arrays, model, incident.slot, moment.frozen).items():
         incident.weights[sensor] = incident.weights.get(sensor, 0) + weight
     return likeliest(incident.weights)
 
 
-def _revised(arrays: Arrays, model: Model, incident: Incident, alert: Alert) -> Alert | None:
+def _revised(arrays: Arrays, model: Model, incident: Incident, alert: Alert, moment: Moment) -> Alert | None:
     """The alert with new suspects and today's evidence, if the suspects have changed."""
     broken = [at for at in _members(arrays, incident) if arrays.relations[at]["score"] > 1]
-    suspects = _suspects(arrays, model, incident) if broken else alert.suspects
+    suspects = _suspects(arrays, model, incident, moment) if broken else alert.suspects
     if suspects == alert.suspects or not any(suspects[0] in sensors_of(model.relations[at]) for at in broken):
         return None
     summary, evidence = explain(arrays, model, broken, suspects[0])

@@ -25,7 +25,7 @@ def with_model(arrays: Arrays, model: Model, columns: dict[str, int]) -> Arrays:
             terms.append((term.coefficient, len(factors), len(factors) + len(term.factors)))
             factors += [places.setdefault(factor, len(places)) for factor in term.factors]
         row["end"], row["constant"], row["tolerances"] = len(terms), relation.constant, relation.tolerances
-        row["motion"] = relation.motion
+        row["motion"], row["calm"] = relation.motion, relation.error**2
         row["drift"] = 1 / min(DRIFT_FRAMES, model.frames) if _is_loose(relation, model) else 0
     relations["incident"] = -1
     inputs = np.zeros(len(places), INPUT)

@@ -18,7 +18,16 @@ COOLING = 0.5
 BREAKING_HEAT = 2.0
 
 # A broken relation holds again only below this score, so that one near its tolerance does not flap.
-STILL_BROKEN = 0.8
+STILL_BROKEN = 0.7
+
+# Nor does it hold while its residual is this many times what it was in about this many frames before the incident,
+# unless its score is negligible. A tolerance is wide enough for rare events, so being within it is no proof of recovery.
+CALM_DEVIATIONS = 4
+CALM_FRAMES = 1000
+NEGLIGIBLE = 0.2
+
+# After this many frames well within tolerance it holds anyway: a repair need not restore things exactly.
+LONGEST_DOUBT = 64
 
 # The share of an incident's longest lull that is remembered with each broken frame: a steady fault ends promptly.
 LULL_KEPT = 0.95
@@ -104,6 +113,10 @@ def _accumulate(arrays: Arrays, relation: Record, residual: float, extrapolating
         relation.heat = max(relation.heat - COOLING, 0.0)
         if relation.incident < 0 and not extrapolating:
             relation.offset += relation.drift * residual
+            relation.calm += (residual**2 - relation.calm) / CALM_FRAMES
+    unusual = residual**2 > CALM_DEVIATIONS**2 * relation.calm and relation.score > NEGLIGIBLE
+    relation.within = 0 if relation.score > STILL_BROKEN else relation.within + 1
+    relation.unsettled = relation.within == 0 or (unusual and relation.within < LONGEST_DOUBT)
 
 
 @step
@@ -128,7 +141,7 @@ def score_frame(arrays: Arrays) -> None:
         highest = max(highest, relation.score)
         if relation.incident >= 0:
             incident = arrays.incidents[relation.incident]
-            if relation.score > STILL_BROKEN and incident.loud_count < head.count:
+            if relation.unsettled and incident.loud_count < head.count:
                 incident.lull = max(LULL_KEPT * incident.lull, head.count - incident.loud_count - 1)
                 incident.loud_count = head.count
         elif relation.score > 1 and relation.heat >= BREAKING_HEAT and head.armed:
