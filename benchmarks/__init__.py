@@ -1,0 +1,1 @@
+"""interwoven beside its peers, on a real broker. Run `python -m benchmarks`."""
