@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench schemas requirements
+
+demo: .venv/.runs
+	$(BIN)/interwoven demo
+
+test: .venv/.develops
+	$(BIN)/python -m pytest
+
+lint: .venv/.develops
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.develops
+	$(BIN)/pip install -q -c requirements-dev.txt -e ".[bench]"
+	$(BIN)/python -m benchmarks
+
+schemas: .venv/.runs
+	$(BIN)/python -m interwoven.schemas schemas/json
+
+# Pins the newest versions. Needs uv.
+requirements:
+	uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \
+		--no-header --no-annotate -o requirements-dev.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.runs: pyproject.toml requirements-dev.txt | $(BIN)/pip
+	$(BIN)/pip install -q -c requirements-dev.txt -e .
+	touch $@
+
+.venv/.develops: pyproject.toml requirements-dev.txt | $(BIN)/pip
+	$(BIN)/pip install -q -c requirements-dev.txt -e ".[dev]"
+	touch $@ .venv/.runs

@@ -1,0 +1,64 @@
+import doctest
+import importlib
+import pkgutil
+import re
+import subprocess
+import sys
+
+import pytest
+
+import interwoven
+from interwoven import InterwovenError, Monitor
+from tests.feeds import LEARN_UNTIL, START, biased, rig
+from tests.programs import ROOT
+
+
+def test_readings_one_by_one_give_the_alerts_of_a_table_as_they_happen():
+    frame, whole, single = (
+        biased(rig(), "flow", 20, 1200, 1300),
+        Monitor(learn_until=LEARN_UNTIL),
+        Monitor(learn_until=LEARN_UNTIL),
+    )
+    whole.update_frame(frame, "rig")
+    changes = [(time, alert) for time, row in frame.iterrows() for alert in single.update("rig", time, row.to_dict())]
+    assert single.alerts == whole.alerts
+    assert (changes[0][0], changes[-1][0]) == (whole.alerts[0].fired_at, whole.alerts[0].resolved_at)
+
+
+def test_rejections_are_counted_and_the_latest_kept():
+    monitor = Monitor()
+    monitor.update("a", "2099-01-01", {"x": 1, "y": 2})
+    monitor.update("a", START, {"x": float("inf"), "y": None})
+    assert monitor.rejected == {"future_time": 2, "not_finite": 1}
+    assert "2099-01-01" in monitor.rejections[0].detail
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("a", START, {"x": "12"}), "'x' of 'a' is '12', not a number"),
+        (("a", 1700000000, {"x": 1}), "not a datetime"),
+        (("a", "yesterday", {"x": 1}), "not an ISO 8601 time"),
+        (("", START, {"x": 1}), "names are text"),
+    ],
+)
+def test_a_wrong_argument_is_named(arguments, message):
+    with pytest.raises(InterwovenError, match=message):
+        Monitor().update(*arguments)
+
+
+def test_the_examples_in_docstrings_hold():
+    names = [module.name for module in pkgutil.walk_packages(interwoven.__path__, "interwoven.")]
+    results = [doctest.testmod(importlib.import_module(name)) for name in names if name != "interwoven.__main__"]
+    assert (sum(result.failed for result in results), sum(result.attempted for result in results) > 5) == (0, True)
+
+
+def test_the_examples_in_the_python_manual_run(cluster, tmp_path):
+    cluster.create_topics()
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL))
+    code = code.replace('"127.0.0.1:9092"', f"{cluster.settings.bootstrap!r}, {cluster.settings.topic_prefix!r}")
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=tmp_path, timeout=200)
+    assert done.returncode == 0, done.stderr
+    promised = re.findall(r"^# → (.*)", code, re.MULTILINE)
+    assert promised
+    assert [line for line in promised if line not in done.stdout] == []
