@@ -16,6 +16,7 @@ from interwoven.schemas.settings import Settings
 # Enough to spread the cost of a poll thin, and few enough to stay in the processor's cache.
 POLL_RECORDS = 4000
 POLL_MS = 200
+FETCH_BYTES = 4 * 2**20
 
 # The client throws away a join that finishes between two polls, so a poll must outlast a join.
 JOINING_POLL_MS = 10_000
@@ -42,7 +43,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             max_poll_records=POLL_RECORDS,
             max_poll_interval_ms=LONGEST_POLL_INTERVAL_MS,
             session_timeout_ms=SESSION_MS,
-            max_partition_fetch_bytes=4 * 2**20,
+            max_partition_fetch_bytes=FETCH_BYTES,
         )
         self._taken_away: deque[int] = deque()
         self._lag_due = 0.0

@@ -1,5 +1,6 @@
 """The worker: polls readings, runs them through the engine, and writes alert events and rejections."""
 
+import gc
 import logging
 from contextlib import ExitStack
 from threading import Event
@@ -14,6 +15,12 @@ from interwoven.producers.client import Sender
 from interwoven.schemas.settings import Settings
 
 log = logging.getLogger(__name__)
+
+
+def collect_rarely() -> None:
+    """For a process that only consumes. By default Python would look for cycles many times in each poll."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 class Worker:

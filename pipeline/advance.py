@@ -9,7 +9,7 @@ from interwoven.pipeline.compiled import Floats, Ints, Record, Records, fingerpr
 from interwoven.pipeline.dependencies import moments
 from interwoven.pipeline.frames import align
 from interwoven.pipeline.intake import rows as row_table
-from interwoven.pipeline.residuals import score
+from interwoven.pipeline.residuals import glitches, score
 from interwoven.pipeline.state import Arrays
 
 # One asset's share of a batch: rows[next:end]. `last` is the row that it looked at last.
@@ -29,6 +29,7 @@ def _close_frames(arrays: Arrays) -> bool:
         if not align.skip_long_gap(arrays):
             align.close_frame(arrays)
             moments.update_moments(arrays)
+            glitches.excuse_glitch(arrays)
             score.score_frame(arrays)
     return False
 
@@ -68,4 +69,4 @@ def _build(sources: int) -> Callable[[Records, Ints, Records, Ints, Floats], int
     return advance
 
 
-advance = _build(fingerprint(state, align, moments, score, row_table))
+advance = _build(fingerprint(state, align, moments, glitches, score, row_table))

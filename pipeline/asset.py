@@ -14,6 +14,7 @@ from interwoven.pipeline.intake.rows import Layout
 from interwoven.pipeline.learning.discover import discover_model
 from interwoven.pipeline.learning.period import Period
 from interwoven.pipeline.learning.sample import Sample
+from interwoven.pipeline.learning.stops import is_stopped
 from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.residuals.program import with_model
@@ -124,7 +125,8 @@ class Asset:
             wake_count = min(wake_count, self.learning.sample.due_count)
         elif model:
             now = max(int(head["newest"]), self.earliest_decision)
-            moment = Moment(self.name, now, self.partition, offset, frozen_sensors(arrays, model, self.columns))
+            frozen, stopped = frozen_sensors(arrays, model, self.columns), is_stopped(arrays, model, self.columns)
+            moment = Moment(self.name, now, self.partition, offset, frozen, stopped)
             output.events.extend(self.tracker.review(arrays, model, moment))
             wake_count = self.tracker.wake_count(arrays)
         head["wake_count"] = min(wake_count, head["count"] + 1) if self.held.rows else wake_count

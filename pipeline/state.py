@@ -44,6 +44,7 @@ HEAD = _record(
     late_rows="i8",  # In a row, since the last one that was in time.
     wake_count="i8",  # Python takes over when either of these is reached.
     wake_index="i8",
+    glitch_count="i8",  # When a glitch was last excused.
     armed="i8",  # Whether relations can break.
     forgetting="f8",
     score="f8",

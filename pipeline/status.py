@@ -8,12 +8,15 @@ from msgspec import Struct
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.compiled import Floats
 from interwoven.pipeline.dependencies.moments import correlation_of, covariance_of
+from interwoven.pipeline.learning.stops import is_stopped
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.state import Arrays
 from interwoven.schemas.times import format_duration, format_time
 
-State = Literal["learning", "monitoring", "degraded"]
-Cause = Literal["starting", "learning", "ok", "late_readings", "no_relations", "missing_sensors", "unknown_sensors"]
+State = Literal["learning", "monitoring", "off", "degraded"]
+Cause = Literal[
+    "starting", "learning", "ok", "stopped", "late_readings", "no_relations", "missing_sensors", "unknown_sensors"
+]
 
 # A sensor is missing once it has skipped this many of its usual intervals. Fewer would flicker with each dropout.
 MISSING_INTERVALS = 16
@@ -74,6 +77,8 @@ def status_of(asset: Asset) -> Status:
         return Status("learning", "learning", reason, progress)
     if problem := _blind_spot(asset, arrays, model):
         return Status("degraded", *problem, progress, score)
+    if is_stopped(arrays, model, asset.columns):
+        return Status("off", "stopped", f"stopped, with {_some(list(model.stop_levels))} at zero", progress, score)
     relations = sum(bool(relation.terms) for relation in model.relations)
     reason = f"{relations} relations among {len(model.profiles)} sensors, every {format_duration(model.step)}"
     if unlearned := [name for name in _reporting(asset, arrays) if name not in model.profiles]:

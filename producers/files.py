@@ -66,7 +66,9 @@ def _read_table(path: Path) -> pd.DataFrame:
         table = pyarrow.csv.read_csv(
             path,
             parse_options=pyarrow.csv.ParseOptions(delimiter=separator),
-            convert_options=pyarrow.csv.ConvertOptions(as_text, null_values=[""], strings_can_be_null=True),
+            convert_options=pyarrow.csv.ConvertOptions(
+                column_types=as_text, null_values=[""], strings_can_be_null=True
+            ),
         )
     except pyarrow.ArrowInvalid as error:
         raise InterwovenError(f"the first line must be the header, and every row match it: {error}") from None

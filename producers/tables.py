@@ -38,6 +38,8 @@ def feed_of(table: pd.DataFrame, asset: str) -> Feed:
     names = pd.Index([str(column).strip() for column in table.columns])
     if names.has_duplicates:
         raise InterwovenError(f"two columns are named {names[names.duplicated()][0]!r}: rename one")
+    if not len(table):
+        raise InterwovenError("there are no rows")
     notes: list[str] = []
     table = table.set_axis(names, axis=1)
     if isinstance(table.index, pd.DatetimeIndex):
@@ -92,8 +94,6 @@ def header_of(asset: str, sensors: tuple[str, ...] = (), flush: bool = False) ->
 
 def _times(stamps: "pd.Series[Any]", values: np.ndarray, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Microseconds, and which rows have a time."""
-    if not len(stamps):
-        raise InterwovenError("there are no rows")
     if pd.api.types.is_numeric_dtype(stamps):
         parsed = pd.Series(pd.NaT, stamps.index, "datetime64[us, UTC]")
     else:

@@ -82,7 +82,7 @@ start() {
 stop() {
     if running; then
         kill -9 "$(<"$dir/pid")"  # Its data is about to go, so a clean shutdown would only take longer.
-        while running; do sleep 0.1; done
+        for _ in {1..100}; do running || listening "$port" || break; sleep 0.1; done
     fi
     rm -rf "$dir/data" "$dir/pid" "$dir/kafka.log" "$dir/server.properties"
     rmdir "$dir" 2>/dev/null || true

@@ -45,7 +45,7 @@ class Story:
         now, assets = plant.frames * plant.step, list(roster.by_name.values())
         for asset in assets:
             status = status_of(asset)
-            if status.cause != "starting" and self._is_new(asset.name, status.state):
+            if status.cause in ("learning", "ok") and self._is_new(asset.name, status.state):
                 reason = "relations from a week of healthy running" if status.state == "learning" else status.reason
                 yield self._line(now, asset.name, status.state, reason, "dim")
         for fault, what in faults.items():
@@ -108,7 +108,7 @@ def _screen(scene: Scene, lines: list[Text]) -> RenderableType:
 
 def _cells(asset: Asset) -> tuple[RenderableType, ...]:
     status, alerts, model = status_of(asset), asset.tracker.alerts(), asset.running and asset.running.model
-    relation = model and (model.relation("power") or model.relation("power", "alignment"))
+    relation = model and model.relation("current" if "current" in model.profiles else "mass_flow")
     equation = Text(relation.equation if relation else "", "dim")
     if status.score is None:
         return Text(status.state, "cyan"), ProgressBar(1, status.progress, width=10), equation

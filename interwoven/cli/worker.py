@@ -1,6 +1,5 @@
 """interwoven worker"""
 
-import gc
 import logging
 import signal
 from threading import Event
@@ -19,9 +18,6 @@ from interwoven.cli.options import (
     TopicPrefix,
     load_settings,
 )
-
-# Allocations between collections. Python's 700 would collect many times in each poll, to find nothing.
-GC_THRESHOLD = 100_000
 
 
 def worker(
@@ -49,7 +45,7 @@ def worker(
     )
     from interwoven.consumers.exporter import registry_of
     from interwoven.consumers.server import MetricsServer
-    from interwoven.consumers.worker import Worker
+    from interwoven.consumers.worker import Worker, collect_rarely
 
     log, stop = logging.getLogger("interwoven"), Event()
     log.setLevel(logging.INFO)
@@ -63,7 +59,6 @@ def worker(
         # Until now the client's messages would only have repeated a failure to connect.
         logging.getLogger("kafka").handlers = log.handlers
         log.info("reading %s in group %s; metrics at %s", settings.topics.readings, subscription.group, server.url)
-        gc.freeze()
-        gc.set_threshold(GC_THRESHOLD)
+        collect_rarely()
         running.run(stop)
     log.info("stopped")

@@ -18,6 +18,9 @@ FRAMES = 24
 # A relation's noise, as a share of its single-frame tolerance.
 NOISE = 0.2
 
+# A sensor's ordinary change in one frame, as a share of its largest usual one.
+STEP_NOISE = 0.5
+
 # Slopes hold only roughly for a large error. This share of each residual counts as noise, so no one relation decides.
 ROUGHNESS = 0.2
 
@@ -53,10 +56,13 @@ def weigh_suspects(arrays: Arrays, model: Model, slot: int, frozen: set[str]) ->
     with one_thread(), np.errstate(all="ignore"):
         for at, relation in enumerate(model.relations):
             if owner[at] in (slot, -1) and not candidates.keys().isdisjoint(sensors_of(relation)):
-                residual, slopes = _linearised(arrays, relation, at, values)
-                for sensor in candidates.keys() & slopes.keys():
-                    normal[candidates[sensor]] += slopes[sensor].T @ slopes[sensor]
-                    moment[candidates[sensor]] += slopes[sensor].T @ residual
+                checks = [_linearised(arrays, relation, at, values)]
+                if relation.form == "level" and relation.motion:
+                    checks.append(_steps(relation, values[arrays.relations[at]["target"]]))
+                for residual, slopes in checks:
+                    for sensor in candidates.keys() & slopes.keys():
+                        normal[candidates[sensor]] += slopes[sensor].T @ slopes[sensor]
+                        moment[candidates[sensor]] += slopes[sensor].T @ residual
         weights = {}
         for sensor, at in candidates.items():
             weights[sensor] = _log_odds(normal[at], moment[at], model.profiles[sensor].spread)
@@ -86,9 +92,19 @@ def _linearised(arrays: Arrays, relation: Relation, at: int, values: Floats) -> 
         for which, factor in enumerate(term.factors):
             others = values[places[:which] + places[which + 1 :]].prod(axis=0)
             slopes[factor.sensor][frames, np.maximum(frames - factor.lag, 0)] -= term.coefficient * others
+    return _in_noise_units(residual, slopes, NOISE * relation.tolerances[0])
+
+
+def _steps(level: Relation, values: Floats) -> tuple[Floats, dict[str, Floats]]:
+    """A sensor's changes from frame to frame, as one more check: of those that share a relation, one has jumped."""
+    slope = np.eye(FRAMES) - np.eye(FRAMES, k=-1)
+    return _in_noise_units(np.diff(values, prepend=np.nan), {level.target.sensor: slope}, STEP_NOISE * level.motion)
+
+
+def _in_noise_units(residual: Floats, slopes: dict[str, Floats], usual: float) -> tuple[Floats, dict[str, Floats]]:
     known = np.isfinite(residual)
     residual = np.where(known, residual, 0)
-    noise = np.hypot(NOISE * relation.tolerances[0], ROUGHNESS * np.sqrt(np.mean(residual**2)))
+    noise = np.hypot(usual, ROUGHNESS * np.sqrt(np.mean(residual**2)))
     return residual / noise, {sensor: np.where(known[:, None], slope / noise, 0) for sensor, slope in slopes.items()}
 
 

@@ -32,6 +32,9 @@ RELAPSE_FRAMES = 64
 # Suspects are ranked again when an incident's age doubles, and at least this often.
 LONGEST_REVIEW = 256
 
+# Evidence counts for less once an incident is this many frames old: how it began says most about its cause.
+TELLING_FRAMES = 256
+
 # An incident that opens this many tolerances out is critical.
 CRITICAL_SCORE = 10
 
@@ -42,6 +45,7 @@ class Moment(NamedTuple):
     partition: int
     offset: int
     frozen: set[str]  # Sensors that stand still.
+    stopped: bool
 
 
 class Incident(Struct):
@@ -76,7 +80,9 @@ class Tracker(Struct):
             if incident.alert is None:
                 events.append(_event(incident, "opened", self._first_alert(arrays, model, incident, moment), moment))
                 continue
-            if count >= _quiet_by(arrays, incident) and incident.alert.suspects[0] in moment.frozen:
+            if moment.stopped:  # Most faults hide while a machine stands, and take a while to show once it runs.
+                arrays.incidents[incident.slot] = count, MOST_QUIET_FRAMES / LULLS
+            elif count >= _quiet_by(arrays, incident) and incident.alert.suspects[0] in moment.frozen:
                 arrays.incidents[incident.slot]["loud_count"] = count  # It is right only as a stopped clock is.
             if count >= _quiet_by(arrays, incident) and moment.time > to_micros(incident.alert.fired_at):
                 alert = structs.replace(incident.alert, resolved_at=to_datetime(moment.time))
@@ -146,8 +152,9 @@ def _quiet_by(arrays: Arrays, incident: Incident) -> int:
 
 
 def _suspects(arrays: Arrays, model: Model, incident: Incident, moment: Moment) -> tuple[str, ...]:
+    age = int(arrays.head[0]["count"]) - incident.opened_count
     for sensor, weight in weigh_suspects(arrays, model, incident.slot, moment.frozen).items():
-        incident.weights[sensor] = incident.weights.get(sensor, 0) + weight
+        incident.weights[sensor] = incident.weights.get(sensor, 0) + weight / (1 + age / TELLING_FRAMES) ** 2
     return likeliest(incident.weights)
 
 

@@ -8,6 +8,7 @@ from interwoven.pipeline.compiled import one_thread
 from interwoven.pipeline.dependencies.groups import ALIGNED_ABOVE, aligned_groups
 from interwoven.pipeline.learning.delays import find_delays
 from interwoven.pipeline.learning.search import Fit, Pair, Search
+from interwoven.pipeline.learning.stops import find_stop_levels
 from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.relations.model import Form, Model, Profile, Relation, Term
 from interwoven.pipeline.relations.sparse import solve
@@ -37,6 +38,7 @@ def discover_model(table: Table, settings: AssetSettings, step: int, provisional
         profiles=dict(zip(table.names, profiles, strict=True)),
         groups=tuple(tuple(table.names[sensor] for sensor in group) for group in groups),
         relations=tuple(relations),
+        stop_levels=find_stop_levels(table),
     )
 
 

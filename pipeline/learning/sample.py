@@ -1,7 +1,7 @@
 """A bounded sample of the learning period, however long it lasts, in contiguous segments.
 
 Half of the room goes to segments spread evenly in time. The other half goes to those least like any other: a week of
-one-second frames is seventy times the sample, and its few starts and stops are where relations are hardest to get right.
+one-second frames is seventy times the sample, and its few starts and stops are where relations go wrong.
 """
 
 from dataclasses import dataclass, field

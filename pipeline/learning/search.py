@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interwoven.pipeline.compiled import Flags, Floats
+from interwoven.pipeline.compiled import Flags, Floats, Ints
 from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
 from interwoven.pipeline.relations.monomials import Monomial, count_monomials, evaluate, screen
 from interwoven.pipeline.relations.sparse import QUICK, THOROUGH, choose_monomials, price_of_term, solve
@@ -28,6 +28,9 @@ PRODUCTS_MUST_REACH = 0.15
 
 # Monomials searched when a degree is set. Inputs are screened down to what fits.
 MOST_CANDIDATES = 350_000
+
+# A residual wanders if it is worth fewer samples than this.
+WANDERING = 100
 
 # Rows and inputs in the quick look for products.
 GLANCE_ROWS = 512
@@ -109,7 +112,7 @@ class Search:
         return self._shared[key]
 
     def _pruned(self, target: int, pairs: list[Pair], candidates: int) -> Fit | None:
-        """Keeps the inputs that pay their price in effective samples, which are fewer the more the residual wanders."""
+        """Drops inputs that are too often missing or do not pay, and fits again, until all that are left do."""
         while True:
             fit = self.fit(target, pairs, [(at,) for at in range(len(pairs))])
             if not pairs:
@@ -118,8 +121,7 @@ class Search:
                 gaps = np.isnan(self._table.lagged(pairs)).sum(axis=1)
                 kept = np.delete(np.arange(len(pairs)), gaps.argmax())
             else:
-                price = price_of_term(effective_samples(fit.residual), candidates)
-                kept = np.sort(best_subset(correlations(fit.columns, fit.target), MOST_TERMS, price))
+                kept = _paying(fit, candidates)
             if len(kept) == len(pairs):
                 return fit
             pairs = [pairs[at] for at in kept]
@@ -155,9 +157,23 @@ class Search:
         fit = self.fit(target, pairs, choose_monomials(inputs, values, degree, MOST_TERMS, effort))
         if fit is None or not fit.monomials:
             return None
-        price = price_of_term(effective_samples(fit.residual), count_monomials(len(pairs), degree))
-        kept = np.sort(best_subset(correlations(fit.columns, fit.target), MOST_TERMS, price))
+        kept = _paying(fit, count_monomials(len(pairs), degree))
         return fit if len(kept) == len(fit.monomials) else self.fit(target, fit.pairs, [fit.monomials[k] for k in kept])
+
+
+def _paying(fit: Fit, candidates: int) -> Ints:
+    """The terms that pay their price in effective samples, which are fewer the more the residual wanders.
+
+    Any two wandering series look related, so with few such samples a term must explain the target's changes too.
+    """
+    samples = effective_samples(fit.residual)
+    kept = np.sort(best_subset(correlations(fit.columns, fit.target), MOST_TERMS, price_of_term(samples, candidates)))
+    if samples < WANDERING and len(kept):
+        apart = max(int(len(fit.target) / samples / 4), 1)
+        columns, target = (series[..., apart:] - series[..., :-apart] for series in (fit.columns[kept], fit.target))
+        price = price_of_term(effective_samples(np.asarray(fit.residual[apart:] - fit.residual[:-apart])), candidates)
+        kept = kept[np.sort(best_subset(correlations(columns, target), MOST_TERMS, price))]
+    return kept
 
 
 def _left(monomials: list[Monomial], inputs: Floats, target: Floats) -> Floats:

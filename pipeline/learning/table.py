@@ -1,5 +1,7 @@
 """The learning sample, arranged for fitting."""
 
+import math
+
 import numpy as np
 
 from interwoven.pipeline.compiled import Flags, Floats, Ints
@@ -13,6 +15,10 @@ FEWEST_READINGS = 30
 # A sensor is a counter if it rose this often, and fell (a reset) at most once for every this many rises.
 COUNTER_RISES = 30
 RISES_PER_RESET = 200
+
+# A value is wild if it lies this many ranges outside the range of all but this share of values at either end.
+WILD = 5
+RARE = 0.005
 
 
 class Table:
@@ -32,6 +38,8 @@ class Table:
         for sensor in np.flatnonzero(self.counter):
             rise = np.diff(self.values[sensor], prepend=np.nan)
             self.values[sensor] = np.where(rise >= 0, rise, np.nan)
+        for row, fresh in zip(self.values, self.fresh, strict=True):
+            row[_wild(row, fresh)] = np.nan
         self.fresh &= ~np.isnan(self.values)
         self.bridged: Floats = np.array([_bridged(row) for row in self.values]).reshape(self.values.shape)
 
@@ -60,6 +68,16 @@ def _is_counter(readings: Floats) -> bool:
     changes = np.diff(readings)
     rises = np.count_nonzero(changes > 0)
     return bool(rises >= COUNTER_RISES and np.count_nonzero(changes < 0) <= rises // RISES_PER_RESET)
+
+
+def _wild(values: Floats, fresh: Flags) -> Flags:
+    """Rare values, such as −9999, so far from the rest that least squares would fit nothing else."""
+    seen = np.sort(values[fresh & ~np.isnan(values)])
+    rare = math.ceil(RARE * len(seen))
+    if len(seen) <= 2 * rare or seen[rare] == seen[-1 - rare]:
+        return np.zeros(len(values), bool)
+    reach = WILD * (seen[-1 - rare] - seen[rare])
+    return np.asarray((values < seen[rare] - reach) | (values > seen[-1 - rare] + reach))
 
 
 def _bridged(values: Floats) -> Floats:

@@ -69,9 +69,13 @@ class Model(Struct, frozen=True):
     profiles: dict[str, Profile]
     groups: tuple[tuple[str, ...], ...]  # Aligned sensors, each group's lead first.
     relations: tuple[Relation, ...]
+    stop_levels: dict[str, float]  # The asset is stopped while all these sensors are below these levels.
 
-    def relation(self, sensor: str, form: Form = "static") -> Relation | None:
-        return next((one for one in self.relations if (one.target.sensor, one.form) == (sensor, form)), None)
+    def relation(self, sensor: str, form: Form | None = None) -> Relation | None:
+        """The sensor's relation of this form. By default, the best of those that use other sensors alone."""
+        forms = (form,) if form else ("static", "alignment")
+        found = (one for one in self.relations if one.target.sensor == sensor and one.form in forms)
+        return min(found, key=lambda one: one.error, default=None)
 
     def __str__(self) -> str:
         lines = [f"aligned: {', '.join(group)}" for group in self.groups]

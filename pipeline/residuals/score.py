@@ -21,7 +21,7 @@ BREAKING_HEAT = 2.0
 STILL_BROKEN = 0.7
 
 # Nor does it hold while its residual is this many times what it was in about this many frames before the incident,
-# unless its score is negligible. A tolerance is wide enough for rare events, so being within it is no proof of recovery.
+# unless its score is negligible. A tolerance is wide enough for rare events, so being within it proves little.
 CALM_DEVIATIONS = 4
 CALM_FRAMES = 1000
 NEGLIGIBLE = 0.2
