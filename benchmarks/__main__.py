@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import signal
 import sys
 from functools import cache
 from statistics import median
@@ -40,6 +41,7 @@ def main() -> None:
     rows = [row for row in ROWS if options.only in row.name]
     if not rows:
         parser.error(f"no row's name contains {options.only!r}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the broker and the contestant are stopped.
     with local_broker() as bootstrap:
 
         @cache

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from interwoven.pipeline import state
+from interwoven.pipeline import compiled, state
 from interwoven.pipeline.compiled import Floats, Ints, Record, Records, fingerprint, kernel, step
 from interwoven.pipeline.dependencies import moments
 from interwoven.pipeline.frames import align
@@ -69,4 +69,4 @@ def _build(sources: int) -> Callable[[Records, Ints, Records, Ints, Floats], int
     return advance
 
 
-advance = _build(fingerprint(state, align, moments, glitches, score, row_table))
+advance = _build(fingerprint(compiled, state, align, moments, glitches, score, row_table))

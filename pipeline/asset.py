@@ -126,7 +126,7 @@ class Asset:
         elif model:
             now = max(int(head["newest"]), self.earliest_decision)
             frozen, stopped = frozen_sensors(arrays, model, self.columns), is_stopped(arrays, model, self.columns)
-            moment = Moment(self.name, now, self.partition, offset, frozen, stopped)
+            moment = Moment(self.name, now, self.partition, offset, self.columns, frozen, stopped)
             output.events.extend(self.tracker.review(arrays, model, moment))
             wake_count = self.tracker.wake_count(arrays)
         head["wake_count"] = min(wake_count, head["count"] + 1) if self.held.rows else wake_count

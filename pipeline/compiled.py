@@ -38,7 +38,7 @@ def vector_kernel(function: _F) -> _F:
 
 def step(function: _F) -> _F:
     """Compile a function that only kernels call."""
-    return cast(_F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(_F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
 def viewer(function: _F) -> _F:

@@ -58,12 +58,13 @@ SENSOR = _record(
     still="i8",  # Readings in a row that were equal.
     weight="f8",  # Of the observations behind its mean and covariances.
 )
-INPUT = _record(column="i4", lag="i2", counter="i2", low="f8", high="f8", per_spread="f8", value="f8", excess="f8")
-TERM = _record(coefficient="f8", first="i4", end="i4")  # Its factors are inputs[factors[first:end]].
+INPUT = _record(column="u4", lag="i2", counter="i2", low="f8", high="f8", per_spread="f8", value="f8", excess="f8")
+PRODUCT = _record(left="u4", right="u4")  # Each of the last inputs is the product of two before it.
+TERM = _record(coefficient="f8", input="u4")
 RELATION = _record(
-    target="i4",
-    first="i4",  # Its terms are terms[first:end].
-    end="i4",
+    target="u4",
+    first="u4",  # Its terms are terms[first:end].
+    end="u4",
     incident="i4",  # Its slot in incidents, or -1.
     seen="i8",
     seen_count="i8",
@@ -71,10 +72,7 @@ RELATION = _record(
     constant="f8",
     offset="f8",
     drift="f8",  # How fast the offset follows the residual.
-    residual="f8",  # This, tolerance and window describe the window with the highest score.
-    tolerance="f8",
-    window="i8",
-    score="f8",
+    score="f8",  # The highest of its windows' scores.
     heat="f8",
     calm="f8",  # The mean square of its residual lately, outside incidents.
     within="i8",  # Frames in a row well within tolerance.
@@ -84,6 +82,9 @@ RELATION = _record(
     last_expected="f8",
     allowance="f8",  # Extra tolerance while a fast change settles.
     tolerances=("f8", len(WINDOWS)),
+    means=("f8", len(WINDOWS)),  # Of the residual.
+    limits=("f8", len(WINDOWS)),  # The tolerances as widened for this frame.
+    scores=("f8", len(WINDOWS)),
     recent=("f4", WINDOWS[-1]),
 )
 INCIDENT = _record(loud_count="i8", lull="f8")  # When a relation of it was last broken, and the longest pause so far.
@@ -100,7 +101,7 @@ class Arrays(NamedTuple):
     covariance: Floats  # The lower triangle.
     work: Floats
     inputs: Records
-    factors: NDArray[np.int32]
+    products: Records
     terms: Records
     relations: Records
     incidents: Records
@@ -121,7 +122,7 @@ def new_arrays(open_depth: int, history_depth: int, width: int) -> Arrays:
         covariance=np.zeros((width, width)),
         work=np.zeros((2, width)),
         inputs=np.zeros(0, INPUT),
-        factors=np.zeros(0, np.int32),
+        products=np.zeros(0, PRODUCT),
         terms=np.zeros(0, TERM),
         relations=np.zeros(0, RELATION),
         incidents=np.zeros(MAX_INCIDENTS, INCIDENT),
@@ -164,7 +165,7 @@ def attach(address: int) -> Arrays:
         carray(pointer(table[7, 0]), (width, width), np.float64),
         carray(pointer(table[8, 0]), (table[8, 1], width), np.float64),
         carray(pointer(table[9, 0]), table[9, 1], INPUT),
-        carray(pointer(table[10, 0]), table[10, 1], np.int32),
+        carray(pointer(table[10, 0]), table[10, 1], PRODUCT),
         carray(pointer(table[11, 0]), table[11, 1], TERM),
         carray(pointer(table[12, 0]), table[12, 1], RELATION),
         carray(pointer(table[13, 0]), table[13, 1], INCIDENT),

@@ -100,8 +100,10 @@ def residuals_of(asset: Asset) -> list[Residual]:
     """For each sensor, the residual of its relation that is nearest to breaking."""
     running, worst = asset.running, dict[str, Residual]()
     if running and running.model:
-        monitors = running.arrays.relations[["residual", "score", "seen"]].tolist()
-        for relation, (residual, score, seen) in zip(running.model.relations, monitors, strict=True):
+        monitors = running.arrays.relations
+        residuals = monitors["means"][np.arange(len(monitors)), monitors["scores"].argmax(axis=1)].tolist()
+        states = monitors[["score", "seen"]].tolist()
+        for relation, residual, (score, seen) in zip(running.model.relations, residuals, states, strict=True):
             sensor = relation.target.sensor
             if seen and (sensor not in worst or score > worst[sensor].score):
                 worst[sensor] = Residual(sensor, residual, score)

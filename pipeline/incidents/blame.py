@@ -4,12 +4,15 @@ An error f(t) in one sensor moves every relation that uses it by that relation's
 the broken relations in their true proportions, while an innocent one would have broken others that still hold.
 """
 
+import math
 from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
 from interwoven.pipeline.compiled import Floats, one_thread
-from interwoven.pipeline.relations.model import Model, Relation
+from interwoven.pipeline.relations.model import Input, Model, Relation
 from interwoven.pipeline.state import Arrays
 
 # Frames weighed at a time: longer than the longest window, so that they hold all of what broke a relation.
@@ -43,7 +46,9 @@ def likeliest(weights: dict[str, float]) -> tuple[str, ...]:
     return tuple(sensor for sensor in ranked if weights[sensor] >= WORTH_NAMING * weights[ranked[0]])
 
 
-def weigh_suspects(arrays: Arrays, model: Model, slot: int, frozen: set[str]) -> dict[str, float]:
+def weigh_suspects(
+    arrays: Arrays, model: Model, columns: dict[str, int], slot: int, frozen: set[str]
+) -> dict[str, float]:
     """For each sensor in an incident's relations, the log odds of an error in it against no error.
 
     Those of a frozen sensor are doubled: freezing its partner instead would explain the residuals as well.
@@ -51,14 +56,14 @@ def weigh_suspects(arrays: Arrays, model: Model, slot: int, frozen: set[str]) ->
     owner = arrays.relations["incident"].tolist()
     members = [relation for relation, incident in zip(model.relations, owner, strict=True) if incident == slot]
     candidates = {sensor: at for at, sensor in enumerate(dict.fromkeys(s for r in members for s in sensors_of(r)))}
-    values = _recent_inputs(arrays)
+    recent = cache(partial(_recent, arrays, columns))
     normal, moment = np.zeros((len(candidates), FRAMES, FRAMES)), np.zeros((len(candidates), FRAMES))
     with one_thread(), np.errstate(all="ignore"):
         for at, relation in enumerate(model.relations):
             if owner[at] in (slot, -1) and not candidates.keys().isdisjoint(sensors_of(relation)):
-                checks = [_linearised(arrays, relation, at, values)]
+                checks = [_linearised(relation, arrays.relations[at]["offset"], recent)]
                 if relation.form == "level" and relation.motion:
-                    checks.append(_steps(relation, values[arrays.relations[at]["target"]]))
+                    checks.append(_steps(relation, recent(relation.target)))
                 for residual, slopes in checks:
                     for sensor in candidates.keys() & slopes.keys():
                         normal[candidates[sensor]] += slopes[sensor].T @ slopes[sensor]
@@ -71,26 +76,28 @@ def weigh_suspects(arrays: Arrays, model: Model, slot: int, frozen: set[str]) ->
     return weights
 
 
-def _recent_inputs(arrays: Arrays) -> Floats:
-    """[input, frame]"""
-    head, inputs, depth = arrays.head[0], arrays.inputs, len(arrays.history)
-    back = inputs["lag"][:, None] + np.arange(FRAMES, 0, -1)
-    now, before = (arrays.history[(head["count"] - back - more) % depth, inputs["column"][:, None]] for more in (0, 1))
-    values = np.where(inputs["counter"][:, None], np.where(now >= before, now - before, np.nan), now)
+def _recent(arrays: Arrays, columns: dict[str, int], given: Input) -> Floats:
+    head, history = arrays.head[0], arrays.history[:, columns[given.sensor]]
+    back = given.lag + np.arange(FRAMES, 0, -1)
+    values = history[(head["count"] - back) % len(history)]
+    if given.counter:
+        values -= history[(head["count"] - back - 1) % len(history)]
+        values[values < 0] = np.nan
     return np.where(back <= head["run"], values, np.nan)
 
 
-def _linearised(arrays: Arrays, relation: Relation, at: int, values: Floats) -> tuple[Floats, dict[str, Floats]]:
+def _linearised(
+    relation: Relation, offset: float, recent: Callable[[Input], Floats]
+) -> tuple[Floats, dict[str, Floats]]:
     """In units of its noise: the residual in each frame, and its slope by each sensor's value in each frame."""
-    monitor, frames = arrays.relations[at], np.arange(FRAMES)
-    residual = values[monitor["target"]] - monitor["constant"] - monitor["offset"]
+    residual, frames = recent(relation.target) - relation.constant - offset, np.arange(FRAMES)
     slopes: defaultdict[str, Floats] = defaultdict(lambda: np.zeros((FRAMES, FRAMES)))
     slopes[relation.target.sensor][frames, frames] = 1
-    for term, (_, first, end) in zip(relation.terms, arrays.terms[monitor["first"] : monitor["end"]], strict=True):
-        places = arrays.factors[first:end].tolist()
-        residual -= term.coefficient * values[places].prod(axis=0)
+    for term in relation.terms:
+        values = list(map(recent, term.factors))
+        residual -= term.coefficient * math.prod(values)
         for which, factor in enumerate(term.factors):
-            others = values[places[:which] + places[which + 1 :]].prod(axis=0)
+            others = math.prod(values[:which] + values[which + 1 :])
             slopes[factor.sensor][frames, np.maximum(frames - factor.lag, 0)] -= term.coefficient * others
     return _in_noise_units(residual, slopes, NOISE * relation.tolerances[0])
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from interwoven.pipeline.relations.model import Model, Relation
-from interwoven.pipeline.state import FRESH, Arrays
+from interwoven.pipeline.state import FRESH, WINDOWS, Arrays
 from interwoven.schemas.alert import Evidence
 from interwoven.schemas.times import to_datetime
 
@@ -33,6 +33,7 @@ def explain(arrays: Arrays, model: Model, broken: list[int], suspect: str) -> tu
 
 def _evidence(arrays: Arrays, relation: Relation, at: int) -> Evidence:
     head, monitor = arrays.head[0], arrays.relations[at]
+    window = int(monitor["scores"].argmax())
     column, depth = arrays.inputs[monitor["target"]]["column"], len(arrays.history)
     rows = np.arange(max(head["count"] - depth, 0), head["count"]) % depth
     values = arrays.history[rows, column]
@@ -40,17 +41,15 @@ def _evidence(arrays: Arrays, relation: Relation, at: int) -> Evidence:
         values = np.diff(values, prepend=np.nan)
     fresh = (arrays.marks[rows, column] == FRESH) & ~np.isnan(values)
     age = int(head["count"] - monitor["seen_count"])
-    recent = (
-        values[: len(rows) - age][fresh[: len(rows) - age]][-monitor["window"] :] if age < len(rows) else values[:0]
-    )
+    recent = values[: len(rows) - age][fresh[: len(rows) - age]][-WINDOWS[window] :] if age < len(rows) else values[:0]
     actual = float(recent.mean() if len(recent) else arrays.sensors[column]["last_value"])
     return Evidence(
         sensor=relation.target.sensor,
         time=to_datetime((head["next_index"] - 1 - age) * head["step"] + head["phase"]),
         actual=_tidy(actual),
-        expected=_tidy(actual - monitor["residual"]),
-        tolerance=_tidy(monitor["tolerance"]),
-        frames=int(monitor["window"]),
+        expected=_tidy(actual - monitor["means"][window]),
+        tolerance=_tidy(monitor["limits"][window]),
+        frames=WINDOWS[window],
         equation=relation.equation,
     )
 

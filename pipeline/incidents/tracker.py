@@ -44,6 +44,7 @@ class Moment(NamedTuple):
     time: int
     partition: int
     offset: int
+    columns: dict[str, int]
     frozen: set[str]  # Sensors that stand still.
     stopped: bool
 
@@ -153,7 +154,7 @@ def _quiet_by(arrays: Arrays, incident: Incident) -> int:
 
 def _suspects(arrays: Arrays, model: Model, incident: Incident, moment: Moment) -> tuple[str, ...]:
     age = int(arrays.head[0]["count"]) - incident.opened_count
-    for sensor, weight in weigh_suspects(arrays, model, incident.slot, moment.frozen).items():
+    for sensor, weight in weigh_suspects(arrays, model, moment.columns, incident.slot, moment.frozen).items():
         incident.weights[sensor] = incident.weights.get(sensor, 0) + weight / (1 + age / TELLING_FRAMES) ** 2
     return likeliest(incident.weights)
 

@@ -8,7 +8,7 @@ import numpy as np
 from interwoven.pipeline.compiled import Flags, Floats, Ints
 from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
 from interwoven.pipeline.relations.monomials import Monomial, count_monomials, evaluate, screen
-from interwoven.pipeline.relations.sparse import QUICK, THOROUGH, choose_monomials, price_of_term, solve
+from interwoven.pipeline.relations.sparse import QUICK, THOROUGH, choose_monomials, price_of_term
 from interwoven.pipeline.relations.subset import EXACT, Correlations, best_subset, correlations, standardised
 from interwoven.pipeline.residuals.calibrate import effective_samples, out_of_fold
 
@@ -35,6 +35,9 @@ WANDERING = 100
 # Rows and inputs in the quick look for products.
 GLANCE_ROWS = 512
 GLANCE_INPUTS = 64
+
+# A product that explains less than this share of the residual is no sign of one that would pay.
+FAINTEST_BEND = 0.03
 
 
 class Fit(NamedTuple):
@@ -137,13 +140,14 @@ class Search:
             return []
         inputs = standardised(self._bridged[np.ix_([self._place[pair] for pair in ranked], frames)])
         values, known = self._table.values[target, frames], linear.monomials
-        products = screen(inputs, values, 2, known, 4)
+        if not degree and not _bends(inputs, linear.residual[np.cumsum(linear.rows)[frames] - 1]):
+            return []
+        products, left = screen(inputs, values, 2, known, 4)
         found = list(dict.fromkeys([*linear.pairs, *(ranked[at] for product in products for at in product)]))
         if degree:
             room = next(n for n in range(len(ranked), 0, -1) if count_monomials(n, degree) <= MOST_CANDIDATES)
             return list(dict.fromkeys([*found, *ranked]))[:room]
-        before, after = (_rms(_left(monomials, inputs, values)) for monomials in (known, known + products))
-        if after > (1 + PRODUCTS_MUST_LEAVE) / 2 * before:
+        if left > (1 + PRODUCTS_MUST_LEAVE) / 2:
             return []
         return list(dict.fromkeys([*found, *ranked]))[: max(len(found), 12)]
 
@@ -176,9 +180,12 @@ def _paying(fit: Fit, candidates: int) -> Ints:
     return kept
 
 
-def _left(monomials: list[Monomial], inputs: Floats, target: Floats) -> Floats:
-    polynomial = solve(monomials, inputs, target)
-    return target - polynomial.constant - polynomial.coefficients @ evaluate(monomials, inputs)
+def _bends(inputs: Floats, residual: Floats) -> bool:
+    """Whether the residual correlates with any product of two inputs, beyond chance and enough to matter."""
+    unit, rows = standardised(residual), len(residual)
+    variances = inputs**2 @ inputs.T**2 - (inputs @ inputs.T) ** 2 / rows
+    explained = ((inputs * unit) @ inputs.T) ** 2 / np.maximum(variances, 1e-9 / rows)
+    return bool(explained.max() > max(price_of_term(rows, len(inputs)), FAINTEST_BEND))
 
 
 def _rms(values: Floats) -> float:

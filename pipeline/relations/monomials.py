@@ -29,50 +29,40 @@ def evaluate(monomials: list[Monomial], inputs: Floats) -> Floats:
     return columns
 
 
-def screen(inputs: Floats, target: Floats, degree: int, known: list[Monomial], more: int) -> list[Monomial]:
-    """Up to `more` monomials, each the one that explains most of what `known` and those before it leave.
+def screen(
+    inputs: Floats, target: Floats, degree: int, known: list[Monomial], more: int
+) -> tuple[list[Monomial], float]:
+    """Up to `more` monomials, each explaining most of what `known` and those before it leave, and the share of the
+    error that is left after them.
 
     This is forward selection with orthogonalised gains ⟨c, r⟩² / ‖c⊥‖². With each new direction q, one pass gives every
     ⟨c, q⟩, from which both the numerators and the denominators are downdated.
     """
     inputs = np.ascontiguousarray(inputs)
     prefixes, starts = _prefixes(len(inputs), degree)
-    products = np.ones((degree, len(target)))
+    products, (length, overlap, along) = np.ones((degree, len(target))), np.empty((3, starts[-1]))
+    _dot_all(inputs**2, prefixes, products, length)
+    products[0] = residual = target.astype(float)
+    _dot_all(inputs, prefixes, products, overlap)
+    floor, directions = LOST_IN_ROUNDING * length, np.zeros((1 + len(known) + more, len(target)))
 
-    def dots(factors: Floats, vector: Floats) -> Floats:
-        products[0], result = vector, np.empty(starts[-1])
-        _dot_all(factors, prefixes, products, result)
-        return result
+    def take(monomial: Monomial, count: int) -> int:
+        """Project the monomial out of everything, and return the best candidate to follow it, or −1."""
+        directions[count] = evaluate([monomial], inputs)
+        explained = _orthogonalise(directions, count, residual)
+        products[0] = directions[count]
+        _dot_all(inputs, prefixes, products, along)
+        return _downdate(length, overlap, floor, along, explained)
 
-    length = dots(inputs**2, np.ones(len(target)))
-    floor = LOST_IN_ROUNDING * length
-    residual, overlap = target.astype(float), dots(inputs, target)
-    directions, found = np.empty((0, len(target))), list[Monomial]()
-    waiting, exact = [(), *known], 1e-22 * (target @ target)
-    while len(found) < more:
-        if waiting:
-            monomial = waiting.pop(0)
-        else:
-            gains = overlap**2 / np.where(length > floor, length, np.inf)
-            best = int(gains.argmax())
-            if not gains[best] > 0 or residual @ residual <= exact:
-                break
-            at = int(np.searchsorted(starts, best, "right")) - 1
-            prefix = tuple(factor for factor in prefixes[at].tolist() if factor >= 0)
-            monomial = (*prefix, max(prefix, default=0) + best - int(starts[at]))
-            found.append(monomial)
-            length[best] = 0
-        direction = evaluate([monomial], inputs)[0]
-        for _ in range(2):  # Twice is enough to keep Gram-Schmidt orthogonal.
-            direction -= (directions @ direction) @ directions
-        if direction.any():
-            direction /= np.linalg.norm(direction)
-            along, explained = dots(inputs, direction), direction @ residual
-            length -= along**2
-            overlap -= along * explained
-            residual -= direction * explained
-            directions = np.vstack([directions, direction])
-    return found
+    *_, best = (take(monomial, count) for count, monomial in enumerate([(), *known]))
+    found, before, exact = list[Monomial](), residual @ residual, 1e-22 * (target @ target)
+    while len(found) < more and best >= 0 and residual @ residual > exact:
+        at = int(starts.searchsorted(best, "right")) - 1
+        prefix = tuple(factor for factor in prefixes[at].tolist() if factor >= 0)
+        found.append((*prefix, max(prefix, default=0) + best - int(starts[at])))
+        length[best] = 0
+        best = take(found[-1], len(known) + len(found))
+    return found, math.sqrt(residual @ residual / before) if before else 1.0
 
 
 @lru_cache(maxsize=16)
@@ -104,3 +94,36 @@ def _dot_all(inputs: Floats, prefixes: NDArray[np.int16], products: Floats, resu
                 total += products[size, row] * inputs[factor, row]
             result[at] = total
             at += 1
+
+
+# q ← the unit part of directions[count] that is orthogonal to those before it;  r ← r − ⟨q, r⟩·q
+@vector_kernel
+def _orthogonalise(directions: Floats, count: int, residual: Floats) -> float:
+    new, rows = directions[count], len(residual)
+    for earlier in range(2 * count):  # Twice is enough to keep Gram-Schmidt orthogonal.
+        old, shared = directions[earlier % count], 0.0
+        for row in range(rows):
+            shared += old[row] * new[row]
+        for row in range(rows):
+            new[row] -= shared * old[row]
+    squared = explained = 0.0
+    for row in range(rows):
+        squared += new[row] ** 2
+        explained += new[row] * residual[row]
+    scale = 1 / math.sqrt(squared) if squared else 0.0
+    for row in range(rows):
+        new[row] *= scale
+        residual[row] -= explained * scale * new[row]
+    return explained * scale
+
+
+# ‖c⊥‖² ← ‖c⊥‖² − ⟨c, q⟩²;  ⟨c, r⟩ ← ⟨c, r⟩ − ⟨c, q⟩·⟨q, r⟩
+@vector_kernel
+def _downdate(length: Floats, overlap: Floats, floor: Floats, along: Floats, explained: float) -> int:
+    best, best_gain = -1, 0.0
+    for at in range(len(length)):
+        length[at] -= along[at] ** 2
+        overlap[at] -= along[at] * explained
+        if length[at] > floor[at] and overlap[at] ** 2 > best_gain * length[at]:
+            best, best_gain = at, overlap[at] ** 2 / length[at]
+    return best

@@ -49,7 +49,7 @@ def choose_monomials(inputs: Floats, target: Floats, degree: int, most: int, eff
     for wanted in effort.screening_rows:
         some = rng.permutation(len(target))[: min(wanted, max(SCREENING_BUDGET // candidates, 256))]
         more = min(most + 8, len(some) // 2)
-        screened = screen(inputs[:, some], target[some], degree, chosen, more)
+        screened, _ = screen(inputs[:, some], target[some], degree, chosen, more)
         # Simplest first, so that the simplest wins among columns that are equal, as x and x² are for an on/off signal.
         pool = sorted({*chosen, *screened, *_neighbours(chosen or screened[:4], degree)}, key=lambda m: (len(m), m))
         if not pool:

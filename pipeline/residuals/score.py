@@ -37,7 +37,8 @@ LULL_KEPT = 0.95
 def _gather_inputs(arrays: Arrays) -> None:
     """Each input's value, and by how many spreads it lies outside the range that was learned."""
     head, last = arrays.head[0], len(arrays.history) - 1
-    for at in range(len(arrays.inputs)):
+    simple = len(arrays.inputs) - len(arrays.products)
+    for at in range(simple):
         given = arrays.inputs[at]
         row = head.count - 1 - given.lag
         value = arrays.history[row & last, given.column] if given.lag < head.run else np.nan
@@ -47,6 +48,10 @@ def _gather_inputs(arrays: Arrays) -> None:
                 value = np.nan
         given.value = value
         given.excess = max(given.low - value, value - given.high, 0.0) * given.per_spread
+    for at in range(len(arrays.products)):
+        product = arrays.products[at]
+        left, right, given = arrays.inputs[product.left], arrays.inputs[product.right], arrays.inputs[simple + at]
+        given.value, given.excess = left.value * right.value, max(left.excess, right.excess)
 
 
 @step
@@ -54,41 +59,40 @@ def _predict(arrays: Arrays, relation: Record) -> tuple[float, float]:
     expected, excess = relation.constant + relation.offset, 0.0
     for at in range(relation.first, relation.end):
         term = arrays.terms[at]
-        product = term.coefficient
-        for factor in range(term.first, term.end):
-            given = arrays.inputs[arrays.factors[factor]]
-            product *= given.value
+        given = arrays.inputs[term.input]
+        expected += term.coefficient * given.value
+        if given.excess:
             excess = max(excess, given.excess)
-        expected += product
     return expected, excess
 
 
-# score = max over windows of |mean residual| / (tolerance·widening + allowance)
+# score = |mean residual| / (tolerance·widening + allowance)
 # A window counts only while its newest quarter is at least half as far out on the same side, so that an alert ends
 # when its fault does.
 @step
-def _consider(relation: Record, window: int, mean: float, newest: float, widening: float) -> None:
-    size = min(abs(mean), 2 * math.copysign(1, mean) * newest)
-    tolerance = relation.tolerances[window] * widening + relation.allowance
-    if size > relation.score * tolerance:
-        relation.score, relation.residual = size / tolerance, mean
-        relation.window, relation.tolerance = WINDOWS[window], tolerance
+def _score_window(relation: Record, window: int, mean: float, newest: float, widening: float) -> float:
+    limit = relation.tolerances[window] * widening + relation.allowance
+    score = min(abs(mean), 2 * math.copysign(1, mean) * newest) / limit
+    relation.means[window], relation.limits[window], relation.scores[window] = mean, limit, score
+    return float(score)
 
 
 @step
 def _judge(relation: Record, residual: float, widening: float) -> None:
-    relation.recent[relation.seen & (_LONG - 1)] = min(max(residual, -1e37), 1e37)
-    relation.seen += 1
-    medium = long = 0.0
-    for back in range(1, _MEDIUM + 1):
-        medium += relation.recent[(relation.seen - back) & (_LONG - 1)]
-    for at in range(_LONG):
-        long += relation.recent[at]
-    medium, long = medium / _MEDIUM, long / _LONG
-    relation.score = -1.0
-    _consider(relation, 0, residual, residual, widening)
-    _consider(relation, 1, medium, residual, widening)
-    _consider(relation, 2, long, medium, widening)
+    recent, seen, last = relation.recent, relation.seen, _LONG - 1
+    older = recent[seen & last] = 0.0
+    for at in range(0, _LONG, 4):
+        older += (recent[at] + recent[at + 1]) + (recent[at + 2] + recent[at + 3])
+    medium = residual
+    for back in range(1, _MEDIUM):
+        medium += recent[(seen - back) & last]
+    recent[seen & last], relation.seen = min(max(residual, -1e36), 1e36), seen + 1
+    medium, long = medium / _MEDIUM, (older + residual) / _LONG
+    relation.score = max(
+        _score_window(relation, 0, residual, residual, widening),
+        _score_window(relation, 1, medium, residual, widening),
+        _score_window(relation, 2, long, medium, widening),
+    )
 
 
 # allowance = max(SETTLING·allowance, min(|Δactual|, |Δexpected|) − usual motion), if both move the same way
@@ -96,7 +100,7 @@ def _judge(relation: Record, residual: float, widening: float) -> None:
 @step
 def _allow_for_motion(relation: Record, actual: float, expected: float) -> None:
     moved, followed = actual - relation.last_actual, expected - relation.last_expected
-    together = min(abs(moved), abs(followed)) if moved * followed > 0 and relation.seen else 0.0
+    together = max(min(moved, followed), -max(moved, followed)) if relation.seen else 0.0
     relation.last_actual, relation.last_expected = actual, expected
     allowance = max(SETTLING * relation.allowance, together - relation.motion)
     relation.allowance = allowance if allowance > 1e-3 * relation.tolerances[0] else 0.0
@@ -113,10 +117,10 @@ def _accumulate(arrays: Arrays, relation: Record, residual: float, extrapolating
         relation.heat = max(relation.heat - COOLING, 0.0)
         if relation.incident < 0 and not extrapolating:
             relation.offset += relation.drift * residual
-            relation.calm += (residual**2 - relation.calm) / CALM_FRAMES
-    unusual = residual**2 > CALM_DEVIATIONS**2 * relation.calm and relation.score > NEGLIGIBLE
+            relation.calm += (residual**2 - relation.calm) * (1 / CALM_FRAMES)
+    unusual = (residual**2 > CALM_DEVIATIONS**2 * relation.calm) & (relation.score > NEGLIGIBLE)
     relation.within = 0 if relation.score > STILL_BROKEN else relation.within + 1
-    relation.unsettled = relation.within == 0 or (unusual and relation.within < LONGEST_DOUBT)
+    relation.unsettled = (relation.within == 0) | (unusual & (relation.within < LONGEST_DOUBT))
 
 
 @step
