@@ -19,8 +19,9 @@ from interwoven.schemas.reading import Reading
 from interwoven.schemas.rejection import Reason, Rejection, UnreadableError
 from interwoven.schemas.times import EARLIEST, EPOCH, LATEST, MICROSECOND, format_time, to_micros
 
-# An asset's messages may each name another subset of its sensors, so its cache of layouts is emptied at this size.
-MOST_LAYOUTS = 2 * MAX_SENSORS
+# An asset's messages may each name another subset of its sensors, so its cache of layouts is emptied once it holds
+# this many more than one for each sensor.
+SPARE_LAYOUTS = 128
 
 # A rejection quotes this much of its message, so that it fits Kafka's default limit of 1 MB once encoded.
 MOST_QUOTED_BYTES = 512 * 1024
@@ -186,7 +187,7 @@ class Batch:
             detail = f"an asset may have {MAX_SENSORS} sensors at most: {_listed(surplus)}"
             self.refuse(record, "too_many_sensors", detail, asset.name, len(surplus))
         if not misnamed and not surplus:
-            if len(asset.layouts) >= MOST_LAYOUTS:
+            if len(asset.layouts) >= len(asset.columns) + SPARE_LAYOUTS:
                 asset.layouts.clear()
             asset.layouts[sensors] = layout
         return layout

@@ -6,6 +6,7 @@ Each message adds a chunk:  slot | width | columns[width] | row count | times[ro
 import math
 import struct
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,12 @@ class Layout(NamedTuple):
     @classmethod
     def of(cls, slot: int, columns: Sequence[int]) -> "Layout":
         width = len(columns)
-        return cls(struct.pack(f"{width + 2}q", slot, width, *columns), struct.Struct(f"qq{width}d").pack)
+        return cls(struct.pack(f"{width + 2}q", slot, width, *columns), _row_packer(width))
+
+
+@cache
+def _row_packer(width: int) -> Callable[..., bytes]:
+    return struct.Struct(f"qq{width}d").pack
 
 
 class Rows(NamedTuple):
