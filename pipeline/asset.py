@@ -8,7 +8,7 @@ from interwoven.pipeline.dependencies.moments import forgetting
 from interwoven.pipeline.frames import grid, jumps
 from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.frames.sources import Sources
-from interwoven.pipeline.incidents.frozen import frozen_sensors
+from interwoven.pipeline.residuals.frozen import frozen_sensors
 from interwoven.pipeline.incidents.tracker import Moment, Tracker
 from interwoven.pipeline.intake.rows import Layout
 from interwoven.pipeline.learning.discover import discover_model

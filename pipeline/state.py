@@ -73,6 +73,7 @@ RELATION = _record(
     offset="f8",
     drift="f8",  # How fast the offset follows the residual.
     score="f8",  # The highest of its windows' scores.
+    frozen_after="f8",  # For a level: the equal readings in a row that break it.
     heat="f8",
     calm="f8",  # The mean square of its residual lately, outside incidents.
     within="i8",  # Frames in a row well within tolerance.
@@ -87,7 +88,8 @@ RELATION = _record(
     scores=("f8", len(WINDOWS)),
     recent=("f4", WINDOWS[-1]),
 )
-INCIDENT = _record(loud_count="i8", lull="f8")  # When a relation of it was last broken, and the longest pause so far.
+# When a relation of it was last broken, in how many frames one has been, and the longest recent pause.
+INCIDENT = _record(loud_count="i8", loud_frames="i8", lull="f8")
 
 
 class Arrays(NamedTuple):

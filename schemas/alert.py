@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from interwoven.schemas.reading import Instant
 
-Kind = Literal["relation_broken", "alignment_lost"]
+Kind = Literal["relation_broken", "alignment_lost", "sensor_frozen"]
 Severity = Literal["info", "warning", "critical"]
 
 

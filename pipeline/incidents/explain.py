@@ -16,7 +16,9 @@ MOST_EVIDENCE = 5
 _CLARITY = {"static": 0, "alignment": 0, "recursive": 1, "level": 2}
 
 
-def explain(arrays: Arrays, model: Model, broken: list[int], suspect: str) -> tuple[str, tuple[Evidence, ...]]:
+def explain(
+    arrays: Arrays, model: Model, broken: list[int], suspect: str, frozen: set[str]
+) -> tuple[str, tuple[Evidence, ...]]:
     """A summary, and evidence that starts with the clearest relation about the suspect."""
 
     def order(at: int) -> tuple[bool, bool, int, float]:
@@ -28,6 +30,12 @@ def explain(arrays: Arrays, model: Model, broken: list[int], suspect: str) -> tu
     quoted = sorted(broken, key=order)[:MOST_EVIDENCE]
     evidence = tuple(_evidence(arrays, model.relations[at], at) for at in quoted)
     summary = _sentence(model.relations[quoted[0]], evidence[0])
+    if evidence[0].sensor in frozen:
+        sensor = arrays.sensors[arrays.inputs[arrays.relations[quoted[0]]["target"]]["column"]]
+        others = f", like {len(frozen) - 1} other sensor{'s' * (len(frozen) > 2)}" if len(frozen) > 1 else ""
+        summary = (
+            f"{evidence[0].sensor} has read exactly {sensor['last_value']:g} for {sensor['still']} readings{others}"
+        )
     return summary if evidence[0].sensor == suspect else f"{suspect} is suspected: {summary}", evidence
 
 

@@ -1,6 +1,7 @@
 """Opens an incident when relations break, adds those connected to it, and resolves it once they have all held."""
 
 import hashlib
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,14 +15,11 @@ from interwoven.pipeline.state import MAX_INCIDENTS, NEVER, Arrays
 from interwoven.schemas.alert import Alert, AlertEvent, Kind
 from interwoven.schemas.times import to_datetime, to_micros
 
-# An incident resolves after this many quiet frames, plus this many times the longest lull that it has come back from.
-QUIET_FRAMES = 4
+# An incident resolves once it has been quiet for so long that its fault would do that only with this chance, going by
+# how often it has been quiet so far, plus this many times the longest lull that it has come back from.
+QUIET_BY_CHANCE = 1e-4
 LULLS = 2
 MOST_QUIET_FRAMES = 128
-
-# A long fault has many chances of a few quiet frames by luck, so it needs one more for every this many, up to a point.
-AGE_PER_QUIET_FRAME = 64
-MOST_FOR_AGE = 12
 
 # Relations that break within this many frames of an incident's last new one share its cause, connected or not.
 SAME_CAUSE_FRAMES = 16
@@ -53,6 +51,7 @@ class Incident(Struct):
     slot: int
     opened_count: int
     grown_count: int
+    telling_count: int
     review_count: int
     alert: Alert | None = None
     revision: int = 0
@@ -73,6 +72,8 @@ class Tracker(Struct):
         newly = (monitors["score"] > 1) & (monitors["heat"] >= BREAKING_HEAT) & (monitors["incident"] < 0)
         for at in sorted(np.flatnonzero(newly).tolist(), key=lambda at: -monitors[at]["score"]):
             incident = self._connected(arrays, model, at, count) or self._open(arrays, count)
+            if count - incident.grown_count > TELLING_FRAMES:  # This may be a second fault, so look afresh.
+                incident.telling_count, incident.review_count, incident.weights = count, count + 2, {}
             monitors[at]["incident"], incident.grown_count = incident.slot, count
             state = arrays.incidents[incident.slot]
             state["lull"], state["loud_count"] = max(state["lull"], count - state["loud_count"] - 1), count
@@ -82,15 +83,14 @@ class Tracker(Struct):
                 events.append(_event(incident, "opened", self._first_alert(arrays, model, incident, moment), moment))
                 continue
             if moment.stopped:  # Most faults hide while a machine stands, and take a while to show once it runs.
-                arrays.incidents[incident.slot] = count, MOST_QUIET_FRAMES / LULLS
-            elif count >= _quiet_by(arrays, incident) and incident.alert.suspects[0] in moment.frozen:
-                arrays.incidents[incident.slot]["loud_count"] = count  # It is right only as a stopped clock is.
+                arrays.incidents[incident.slot]["loud_count"] = count
+                arrays.incidents[incident.slot]["lull"] = MOST_QUIET_FRAMES / LULLS
             if count >= _quiet_by(arrays, incident) and moment.time > to_micros(incident.alert.fired_at):
                 alert = structs.replace(incident.alert, resolved_at=to_datetime(moment.time))
                 events.append(_event(incident, "resolved", alert, moment))
                 self._close(arrays, incident)
             elif count >= incident.review_count:
-                incident.review_count = count + min(count - incident.opened_count, LONGEST_REVIEW)
+                incident.review_count = count + min(count - incident.telling_count, LONGEST_REVIEW)
                 if revised := _revised(arrays, model, incident, incident.alert, moment):
                     events.append(_event(incident, "updated", revised, moment))
         return events
@@ -110,8 +110,8 @@ class Tracker(Struct):
     def _open(self, arrays: Arrays, count: int) -> Incident:
         slot = min(set(range(MAX_INCIDENTS)) - {incident.slot for incident in self.incidents})
         lull = count - self.last_loud_count
-        arrays.incidents[slot] = count, lull if lull <= RELAPSE_FRAMES else 0
-        self.incidents += (Incident(slot, count, count, count + 2),)
+        arrays.incidents[slot] = count, 1, lull if lull <= RELAPSE_FRAMES else 0
+        self.incidents += (Incident(slot, count, count, count, count + 2),)
         return self.incidents[-1]
 
     def _close(self, arrays: Arrays, incident: Incident) -> None:
@@ -122,17 +122,12 @@ class Tracker(Struct):
     def _first_alert(self, arrays: Arrays, model: Model, incident: Incident, moment: Moment) -> Alert:
         members = _members(arrays, incident)
         monitors, suspects = arrays.relations[members], _suspects(arrays, model, incident, moment)
-        summary, evidence = explain(arrays, model, members, suspects[0])
-        # A lost alignment names the incident unless another relation is far more clearly broken.
-        clear = [at for at in members if 2 * arrays.relations[at]["score"] >= monitors["score"].max()]
-        kind: Kind = (
-            "alignment_lost" if any(model.relations[at].form == "alignment" for at in clear) else "relation_broken"
-        )
+        summary, evidence = explain(arrays, model, members, suspects[0], moment.frozen)
         self.opened, self.last_fired = self.opened + 1, moment.time
         return Alert(
             id=hashlib.blake2b(f"{moment.asset}\n{moment.time}\n{self.opened}".encode(), digest_size=8).hexdigest(),
             asset=moment.asset,
-            kind=kind,
+            kind="sensor_frozen" if suspects[0] in moment.frozen else _kind(arrays, model, members),
             severity="critical" if monitors["score"].max() >= CRITICAL_SCORE else "warning",
             fired_at=to_datetime(moment.time),
             onset=to_datetime(min(int(monitors["onset"].min()), moment.time)),
@@ -146,14 +141,22 @@ def _members(arrays: Arrays, incident: Incident) -> list[int]:
     return list(np.flatnonzero(arrays.relations["incident"] == incident.slot).tolist())
 
 
+def _kind(arrays: Arrays, model: Model, members: list[int]) -> Kind:
+    """A lost alignment names the incident unless another relation is far more clearly broken."""
+    scores = arrays.relations["score"]
+    clear = (model.relations[at].form for at in members if 2 * scores[at] >= scores[members].max())
+    return "alignment_lost" if "alignment" in clear else "relation_broken"
+
+
 def _quiet_by(arrays: Arrays, incident: Incident) -> int:
-    loud_count, lull = arrays.incidents[incident.slot].item()
-    for_age = min((loud_count - incident.opened_count) / AGE_PER_QUIET_FRAME, MOST_FOR_AGE)
-    return int(loud_count + min(QUIET_FRAMES + for_age + LULLS * lull, MOST_QUIET_FRAMES))
+    loud_count, loud_frames, lull = arrays.incidents[incident.slot].item()
+    quiet_share = 1 - (loud_frames + 1) / (loud_count - incident.opened_count + 3)
+    by_chance = math.ceil(math.log(QUIET_BY_CHANCE) / math.log(quiet_share))
+    return int(loud_count + min(by_chance + LULLS * lull, MOST_QUIET_FRAMES))
 
 
 def _suspects(arrays: Arrays, model: Model, incident: Incident, moment: Moment) -> tuple[str, ...]:
-    age = int(arrays.head[0]["count"]) - incident.opened_count
+    age = int(arrays.head[0]["count"]) - incident.telling_count
     for sensor, weight in weigh_suspects(arrays, model, moment.columns, incident.slot, moment.frozen).items():
         incident.weights[sensor] = incident.weights.get(sensor, 0) + weight / (1 + age / TELLING_FRAMES) ** 2
     return likeliest(incident.weights)
@@ -165,7 +168,7 @@ def _revised(arrays: Arrays, model: Model, incident: Incident, alert: Alert, mom
     suspects = _suspects(arrays, model, incident, moment) if broken else alert.suspects
     if suspects == alert.suspects or not any(suspects[0] in sensors_of(model.relations[at]) for at in broken):
         return None
-    summary, evidence = explain(arrays, model, broken, suspects[0])
+    summary, evidence = explain(arrays, model, broken, suspects[0], moment.frozen)
     return structs.replace(alert, suspects=suspects, summary=summary, evidence=evidence)
 
 

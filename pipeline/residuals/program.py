@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 
+from interwoven.pipeline.residuals.frozen import frozen_after
 from interwoven.pipeline.relations.model import Model, Relation
 from interwoven.pipeline.state import INPUT, PRODUCT, RELATION, TERM, Arrays
 
@@ -35,6 +36,7 @@ def with_model(arrays: Arrays, model: Model, columns: dict[str, int]) -> Arrays:
         terms += [(term.coefficient, place[term.factors]) for term in relation.terms]
         row["end"], row["constant"], row["tolerances"] = len(terms), relation.constant, relation.tolerances
         row["motion"], row["calm"] = relation.motion, relation.error**2
+        row["frozen_after"] = np.inf if relation.terms else frozen_after(model.profiles[relation.target.sensor])
         row["drift"] = 1 / min(DRIFT_FRAMES, model.frames) if _is_loose(relation, model) else 0
     pairs = np.array([(place[factors[:-1]], place[factors[-1:]]) for factors in products], PRODUCT)
     return arrays._replace(inputs=inputs, products=pairs, terms=np.array(terms, TERM), relations=relations)

@@ -12,6 +12,9 @@ _, _MEDIUM, _LONG = WINDOWS
 # The share of an allowance for fast motion that is left after each frame: it is gone within the longest window.
 SETTLING = 0.8
 
+# The least score of a frozen sensor's level.
+FROZEN_SCORE = 2.0
+
 # Heat rises by 1 with each frame out of tolerance and cools by this with each within. A relation breaks when it has
 # this much, so that one glitch pages nobody.
 COOLING = 0.5
@@ -80,6 +83,10 @@ def _score_window(relation: Record, window: int, mean: float, newest: float, wid
 @step
 def _judge(relation: Record, residual: float, widening: float) -> None:
     recent, seen, last = relation.recent, relation.seen, _LONG - 1
+    before = relation.means[1]
+    if abs(before - residual) > relation.tolerances[0] and abs(before) > 3 * abs(residual):
+        for at in range(_LONG):  # A sudden recovery: the windows would only prolong what is over.
+            recent[at] = 0
     older = recent[seen & last] = 0.0
     for at in range(0, _LONG, 4):
         older += (recent[at] + recent[at + 1]) + (recent[at + 2] + recent[at + 3])
@@ -111,7 +118,9 @@ def _accumulate(arrays: Arrays, relation: Record, residual: float, extrapolating
     head = arrays.head[0]
     if relation.score > 1:
         if relation.heat == 0:
-            relation.onset = (head.next_index - 1) * head.step + head.phase
+            still = arrays.sensors[arrays.inputs[relation.target].column].still
+            since = still if still >= relation.frozen_after else 1
+            relation.onset = (head.next_index - since) * head.step + head.phase
         relation.heat = min(relation.heat + 1, BREAKING_HEAT + 1)
     else:
         relation.heat = max(relation.heat - COOLING, 0.0)
@@ -141,6 +150,9 @@ def score_frame(arrays: Arrays) -> None:
             relation.seen_count = head.count
             _allow_for_motion(relation, target.value, expected)
             _judge(relation, residual, 1 + excess)
+            still = arrays.sensors[target.column].still
+            if still >= relation.frozen_after:
+                relation.score = max(relation.score, FROZEN_SCORE)
             _accumulate(arrays, relation, residual, excess > 0)
         highest = max(highest, relation.score)
         if relation.incident >= 0:
@@ -148,6 +160,7 @@ def score_frame(arrays: Arrays) -> None:
             if relation.unsettled and incident.loud_count < head.count:
                 incident.lull = max(LULL_KEPT * incident.lull, head.count - incident.loud_count - 1)
                 incident.loud_count = head.count
+                incident.loud_frames += 1
         elif relation.score > 1 and relation.heat >= BREAKING_HEAT and head.armed:
             head.wake_count = head.count
     head.score = highest

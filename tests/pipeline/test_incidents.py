@@ -82,6 +82,34 @@ def test_a_lost_alignment_is_an_alert():
     assert [(alert.kind, alert.suspects[0]) for alert in run.alerts] == [("alignment_lost", "twin")]
 
 
+def test_a_frozen_sensor_is_an_alert_even_without_a_relation():
+    frame = rig()[["rpm", "load"]]
+    frame.iloc[1200:1400, 0] = 1400
+    [alert] = Run([block(frame)]).alerts
+    assert (alert.kind, alert.suspects, alert.onset) == ("sensor_frozen", ("rpm",), at(1200))
+    assert alert.summary == "rpm has read exactly 1400 for 13 readings"
+    assert at(1400) <= alert.resolved_at <= at(1405)
+
+
+def test_a_gateway_that_repeats_its_last_row_is_one_alert():
+    frame = rig()
+    frame.iloc[1200:] = frame.iloc[1199].to_numpy()
+    [alert] = Run([block(frame)]).alerts
+    assert (alert.kind, alert.summary.endswith("like 5 other sensors")) == ("sensor_frozen", True)
+
+
+def test_a_switch_that_stays_put_for_long_is_not_frozen():
+    frame = rig(3000).assign(mode=(np.arange(3000) % 100 < 50) & (np.arange(3000) < 1200))
+    assert Run([block(frame)]).alerts == []
+
+
+def test_a_later_fault_on_connected_relations_comes_to_be_named_too():
+    frame = rig(6000)
+    frame["both"] = frame["flow"] + frame["heat"]
+    alerts = Run([block(biased(biased(frame, "flow", 20, 1200), "heat", 40, 5000))]).alerts
+    assert {"flow", "heat"} <= {suspect for alert in alerts for suspect in alert.suspects}
+
+
 def test_a_dead_sensor_degrades_the_asset_and_the_rest_stay_watched():
     frame = biased(biased(rig(), "valve", np.nan, 1100), "heat", 20, 1300)
     run = Run([block(frame)])
