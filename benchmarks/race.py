@@ -18,7 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
 from benchmarks.feed import START, Feed, Shape
-from interwoven.producers.client import create_topics, delete_topics
+from interwoven.producers.topics import create_topics, delete_topics
 from interwoven.schemas.settings import Settings
 from interwoven.schemas.times import SECOND, format_time
 

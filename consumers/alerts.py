@@ -8,13 +8,10 @@ from typing import Any
 import msgspec
 from kafka import TopicPartition
 
-from interwoven.producers.client import explained, open_consumer
+from interwoven.producers.client import Poller, explained, open_consumer
 from interwoven.schemas.alert import Alert, AlertEvent, AlertLog
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
-
-# Seconds without any of the events that the broker says it has, after which it is taken to be gone.
-PATIENCE = 30
 
 log = logging.getLogger(__name__)
 
@@ -25,24 +22,19 @@ def read_alerts(settings: Settings, follow: bool = False) -> Iterator[Alert]:
     with closing(open_consumer(settings, topic)) as consumer, explained(f"reading {topic}"):
         partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
         consumer.assign(partitions)
-        ends, empty_polls = consumer.end_offsets(partitions), 0
+        ends, poller = consumer.end_offsets(partitions), Poller(consumer, topic)
         while any((consumer.position(one, timeout_ms=1000) or 0) < end for one, end in ends.items()):
-            polled = consumer.poll(timeout_ms=1000)
-            alerts.add(_events(polled))
-            empty_polls = 0 if polled else empty_polls + 1
-            if empty_polls >= PATIENCE:
+            alerts.add(_events(poller.poll(1000)))
+            if not poller.connected and not follow:
                 raise InterwovenError(f"Kafka at {settings.bootstrap} stopped answering while {topic} was being read")
         yield from alerts.alerts()
         while follow:
-            yield from alerts.add(_events(consumer.poll(timeout_ms=1000)))
+            yield from alerts.add(_events(poller.poll(1000)))
 
 
-def _events(polled: dict[Any, list[Any]]) -> Iterable[AlertEvent]:
-    for records in polled.values():
-        for record in records:
-            try:
-                yield msgspec.json.decode(record.value or b"", type=AlertEvent)
-            except ValueError as error:
-                log.warning(
-                    "skipped offset %d of %s, which is not an alert event: %s", record.offset, record.topic, error
-                )
+def _events(records: list[Any]) -> Iterable[AlertEvent]:
+    for record in records:
+        try:
+            yield msgspec.json.decode(record.value or b"", type=AlertEvent)
+        except ValueError as error:
+            log.warning("skipped offset %d of %s, which is not an alert event: %s", record.offset, record.topic, error)

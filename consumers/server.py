@@ -45,7 +45,7 @@ class MetricsServer(ThreadingMixIn, WSGIServer):
                 case "/metrics":
                     return metrics(request, respond)  # type: ignore[no-any-return]
                 case "/readyz" if not is_ready():
-                    status, text = "503 Service Unavailable", "not in the consumer group"
+                    status, text = "503 Service Unavailable", "not connected to Kafka, or not in the consumer group"
                 case "/healthz" | "/readyz":
                     status, text = "200 OK", "ok"
                 case _:

@@ -3,14 +3,16 @@
 import time
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
+from kafka.errors import KafkaError
 from kafka.structs import MemberState
 
 from interwoven.pipeline.intake.batch import Record
-from interwoven.producers.client import explained, open_consumer
+from interwoven.producers.client import Poller, open_consumer
 from interwoven.schemas.settings import Settings
 
 # Enough to spread the cost of a poll thin, and few enough to stay in the processor's cache.
@@ -45,6 +47,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             session_timeout_ms=SESSION_MS,
             max_partition_fetch_bytes=FETCH_BYTES,
         )
+        self._poller = Poller(self._consumer, settings.topics.readings)
         self._taken_away: deque[int] = deque()
         self._lag_due = 0.0
         self.lag: dict[int, int] = {}  # Messages not yet read, by partition.
@@ -52,29 +55,33 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
 
     @property
     def joined(self) -> bool:
-        return bool(self._consumer.group_metadata().state == MemberState.STABLE)
+        return self._poller.connected and self._is_member()
 
     def poll(self) -> tuple[set[int], list[Record]]:
         """The partitions lost since the last poll, whose assets must go first, and new records."""
-        with explained("reading"):
-            polled = self._consumer.poll(timeout_ms=POLL_MS if self.joined else JOINING_POLL_MS)
-            lost = {self._taken_away.popleft() for _ in range(len(self._taken_away))}
-            if lost or time.monotonic() >= self._lag_due:
+        records = self._poller.poll(POLL_MS if self._is_member() else JOINING_POLL_MS)
+        lost = {self._taken_away.popleft() for _ in range(len(self._taken_away))}
+        if lost or time.monotonic() >= self._lag_due:
+            with suppress(KafkaError):  # The next poll meets the same trouble, and deals with it.
                 self._measure_lag()
-        return lost, [record for records in polled.values() for record in records]
+        return lost, records
 
     def close(self) -> None:
-        self._consumer.close(autocommit=False, timeout_ms=5000)
+        with suppress(KafkaError):  # Without a goodbye, the group finds out when the session ends.
+            self._consumer.close(autocommit=False, timeout_ms=5000)
 
     # The client calls these on the thread that sends heartbeats, so they only take note.
     def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
         for partition in assigned:
-            self._consumer.seek_to_beginning(partition)
+            self._poller.rewind(partition)
 
     def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
         self._taken_away.extend(partition.partition for partition in revoked)
 
     on_partitions_lost = on_partitions_revoked
+
+    def _is_member(self) -> bool:
+        return bool(self._consumer.group_metadata().state == MemberState.STABLE)
 
     def _measure_lag(self) -> None:
         lag = {}

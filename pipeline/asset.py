@@ -8,7 +8,6 @@ from interwoven.pipeline.dependencies.moments import forgetting
 from interwoven.pipeline.frames import grid, jumps
 from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.frames.sources import Sources
-from interwoven.pipeline.residuals.frozen import frozen_sensors
 from interwoven.pipeline.incidents.tracker import Moment, Tracker
 from interwoven.pipeline.intake.rows import Layout
 from interwoven.pipeline.learning.discover import discover_model
@@ -17,6 +16,7 @@ from interwoven.pipeline.learning.sample import Sample
 from interwoven.pipeline.learning.stops import is_stopped
 from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.relations.model import Model
+from interwoven.pipeline.residuals.frozen import frozen_sensors
 from interwoven.pipeline.residuals.program import with_model
 from interwoven.pipeline.state import NEVER, Arrays, address_table, new_arrays, widened
 from interwoven.schemas.alert import AlertEvent

@@ -91,9 +91,8 @@ class Engine:
             late = rows.table[rows.table["late"] > 0]
             counts = np.bincount(late["chunk"], late["late"])
             for chunk, first in zip(*np.unique(late["chunk"], return_index=True), strict=True):
-                detail = (
-                    f"the frame of {format_time(int(late[first]['time']))} had closed: raise lateness to wait longer"
-                )
+                time = format_time(int(late[first]["time"]))
+                detail = f"the frame of {time} had closed: it is old data, or later than lateness allows"
                 asset = self.roster.by_slot[late[first]["slot"]]
                 batch.refuse(batch.origins[chunk], "late", detail, asset.name, int(counts[chunk]))
 

@@ -39,6 +39,7 @@ HEAD = _record(
     expected="i8",  # Values in a complete frame.
     count="i8",
     filled="i8",  # Frames that had a fresh value.
+    watched="i8",  # Those of them since learning ended.
     run="i8",  # Frames since the last break.
     surplus="i8",  # Readings of a sensor that already had a value in their frame.
     late_rows="i8",  # In a row, since the last one that was in time.
@@ -55,6 +56,7 @@ SENSOR = _record(
     last_value="f8",
     interval="f8",  # Usual frames between readings.
     readings="i8",
+    missed="i8",  # Watched frames in which it was missing.
     still="i8",  # Readings in a row that were equal.
     weight="f8",  # Of the observations behind its mean and covariances.
 )

@@ -12,6 +12,7 @@ from interwoven.pipeline.learning.stops import is_stopped
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.state import Arrays
 from interwoven.schemas.times import format_duration, format_time
+from interwoven.schemas.wording import counted, some
 
 State = Literal["learning", "monitoring", "off", "degraded"]
 Cause = Literal[
@@ -78,12 +79,22 @@ def status_of(asset: Asset) -> Status:
     if problem := _blind_spot(asset, arrays, model):
         return Status("degraded", *problem, progress, score)
     if is_stopped(arrays, model, asset.columns):
-        return Status("off", "stopped", f"stopped, with {_some(list(model.stop_levels))} at zero", progress, score)
+        return Status("off", "stopped", f"stopped, with {some(list(model.stop_levels))} at zero", progress, score)
     relations = sum(bool(relation.terms) for relation in model.relations)
-    reason = f"{relations} relations among {len(model.profiles)} sensors, every {format_duration(model.step)}"
+    sensors, step = counted(len(model.profiles), "sensor"), format_duration(model.step)
+    reason = f"{counted(relations, 'relation')} among {sensors}, every {step}"
     if unlearned := [name for name in _reporting(asset, arrays) if name not in model.profiles]:
-        reason += f"; not watched, for lack of readings while learning: {_some(unlearned)}"
+        reason += f"; not watched, for lack of readings while learning: {some(unlearned)}"
     return Status("monitoring", "ok", reason, progress, score)
+
+
+def blind_shares(asset: Asset) -> dict[str, float]:
+    """For each learned sensor, the share of monitored frames that had other readings and lacked it."""
+    running = asset.running
+    if not running or not running.model or not running.arrays.head[0]["watched"]:
+        return {}
+    shares = running.arrays.sensors["missed"] / running.arrays.head[0]["watched"]
+    return {name: float(shares[asset.columns[name]]) for name in running.model.profiles}
 
 
 def dependencies_of(asset: Asset) -> Dependencies:
@@ -138,20 +149,16 @@ def _blind_spot(asset: Asset, arrays: Arrays, model: Model) -> tuple[Cause, str]
     settings = asset.settings
     named = [*(settings.sensors or ()), *(settings.targets or ()), *(settings.sensor or ())]
     if unknown := [name for name in dict.fromkeys(named) if name not in model.profiles]:
-        return "unknown_sensors", f"the settings name sensors that did not report while it learned: {_some(unknown)}"
+        return "unknown_sensors", f"the settings name sensors that did not report while it learned: {some(unknown)}"
     if not model.relations:
         return "no_relations", "no sensor reported often enough to learn from"
     sensors = arrays.sensors
     silent = arrays.head[0]["next_index"] - sensors["last_index"] > MISSING_INTERVALS * sensors["interval"]
     if silent.any() and (missing := [name for name in model.profiles if silent[asset.columns[name]]]):
-        return "missing_sensors", f"{len(missing)} of {len(model.profiles)} sensors have stopped: {_some(missing)}"
+        return "missing_sensors", f"{len(missing)} of {len(model.profiles)} sensors have stopped: {some(missing)}"
     return None
 
 
 def _reporting(asset: Asset, arrays: Arrays) -> list[str]:
     readings = arrays.sensors["readings"].tolist()
     return sorted(name for name, count in zip(asset.columns, readings, strict=False) if count)
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -1,13 +1,14 @@
-"""kafka-python with safe defaults and plain errors: connecting, sending with every acknowledgement checked, topics."""
+"""kafka-python with safe defaults and plain errors: connecting, polling, and sending with every send checked."""
 
+import logging
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.admin import ConfigResource
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import KafkaError, KafkaTimeoutError, RetriableError
 from kafka.partitioner.default import murmur2
 
 from interwoven.schemas.errors import InterwovenError
@@ -15,6 +16,9 @@ from interwoven.schemas.settings import Settings
 
 # A broker that is up answers in milliseconds, and a typing mistake should show at once.
 CONNECT_SECONDS = 8
+
+# The longest pause between attempts to reach a broker. The client's own 30 s would hold up alerts after an outage.
+RETRY_SECONDS = 2
 
 # Bytes sent and not yet acknowledged, at which `send` waits. kafka-python's own buffer has no limit.
 BUFFER_BYTES = 32 * 2**20
@@ -25,8 +29,8 @@ MESSAGE_OVERHEAD = 1024
 # Long enough to ride out the restart of a broker.
 DELIVERY_SECONDS = 120
 
-# Divides evenly among 1, 2, 3, 4, 6 or 12 workers.
-DEFAULT_PARTITIONS = 12
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -45,6 +49,7 @@ def connect(kind: Any, settings: Settings, **options: Any) -> Any:
             bootstrap_servers=[server.strip() for server in settings.bootstrap.split(",")],
             bootstrap_timeout_ms=CONNECT_SECONDS * 1000,
             client_id="interwoven",
+            reconnect_backoff_max_ms=RETRY_SECONDS * 1000,
             **options,
         )
     except (KafkaError, OSError, ValueError) as error:
@@ -63,12 +68,55 @@ def open_consumer(settings: Settings, topic: str, **options: Any) -> Any:
     return consumer
 
 
+class Poller:
+    """Polls through outages, and says when Kafka is lost and when it is back."""
+
+    def __init__(self, consumer: Any, topic: str) -> None:
+        self._consumer, self._topic, self._heard = consumer, topic, time.monotonic()
+        self._next: dict[Any, int] = {}  # The offset after the last one returned, by partition.
+        self.connected = True
+
+    def poll(self, timeout_ms: int) -> list[Any]:
+        with explained(f"reading {self._topic}"):
+            try:
+                polled = self._consumer.poll(timeout_ms=timeout_ms)
+                if not polled:
+                    if self.connected and time.monotonic() - self._heard < CONNECT_SECONDS:
+                        return []
+                    # A quiet topic and a dead broker both give empty polls, so ask something.
+                    self._consumer.end_offsets([TopicPartition(self._topic, 0)], timeout_ms=RETRY_SECONDS * 1000)
+            except RetriableError:
+                self._recover()
+                return []
+        if not self.connected:
+            log.warning("Kafka is answering again")
+        self.connected, self._heard = True, time.monotonic()
+        self._next.update((partition, records[-1].offset + 1) for partition, records in polled.items() if records)
+        return [record for records in polled.values() for record in records]
+
+    def rewind(self, partition: Any) -> None:
+        self._next.pop(partition, None)
+        self._consumer.seek_to_beginning(partition)
+
+    def _recover(self) -> None:
+        """A poll that fails may already have moved past records that it never returned, so go back."""
+        if self.connected:
+            log.warning("Kafka is not answering; trying again until it does")
+        self.connected = False
+        for partition in self._consumer.assignment():
+            if partition in self._next:
+                self._consumer.seek(partition, self._next[partition])
+            else:
+                self.rewind(partition)
+        time.sleep(0.1)
+
+
 class Sender:
     """Sends keyed messages to the topics named. A message that Kafka did not take raises from a later call."""
 
     def __init__(self, settings: Settings, *topics: str) -> None:
         with closing(connect(KafkaAdminClient, settings)) as admin, explained("looking for the topics"):
-            self._partitions = _partition_counts(admin, topics)
+            self._partitions = partition_counts(admin, topics)
         for topic in topics:
             if topic not in self._partitions:
                 raise _missing(topic)
@@ -100,59 +148,36 @@ class Sender:
             if not future.is_done and self.buffered_bytes + room <= BUFFER_BYTES:
                 return
             with explained(f"sending to {topic}, with {len(self._unacknowledged)} messages unacknowledged"):
-                future.get(timeout=DELIVERY_SECONDS + CONNECT_SECONDS)
+                with suppress(KafkaTimeoutError):
+                    future.get(timeout=CONNECT_SECONDS)
+                if not future.is_done:
+                    log.warning("Kafka is not answering; waiting for up to %d s", DELIVERY_SECONDS)
+                future.get(timeout=DELIVERY_SECONDS)
             self._unacknowledged.popleft()
             self.buffered_bytes -= size
 
     def flush(self) -> None:
         self.check(room=BUFFER_BYTES)
 
-    def close(self) -> None:
+    def close(self, wait: bool = True) -> None:
+        """Without waiting, what Kafka has not taken within a second is reported and given up."""
         try:
-            self.flush()
+            if wait:
+                self.flush()
         finally:
-            with suppress(KafkaError):  # Whatever is still unsent has just been reported.
+            try:
                 self._producer.close(timeout=1)
+            except KafkaError:
+                # The client's close gives up before it stops its thread, and would try again when collected.
+                self._producer._sender.force_close()
+                self._producer._closed = True
+                lost = sum(not future.succeeded() for future, _, _ in self._unacknowledged)
+                log.warning("%d messages were not acknowledged", lost)
 
 
-def create_topics(settings: Settings, partitions: int | None = None) -> dict[str, tuple[int, bool]]:
-    """Create the missing topics and verify the others. Returns each one's partition count and whether it is new."""
-    topics, configs = settings.topics, settings.topics.configs()
-    with closing(connect(KafkaAdminClient, settings)) as admin, explained("creating the topics"):
-        existing = _partition_counts(admin, topics)
-        count = partitions or existing.get(topics.readings, DEFAULT_PARTITIONS)
-        for topic in (topics.readings, topics.state):
-            if existing.get(topic, count) != count:
-                reason = "changing the count would move assets away from their history"
-                raise InterwovenError(f"{topic} has {existing[topic]} partitions, not {count}: {reason}")
-        for topic in existing:
-            _verify_cleanup(admin, topic, configs[topic]["cleanup.policy"])
-        replicas = min(len(admin.describe_cluster()["brokers"]), 3)
-        sizes = {topic: count if topic in (topics.readings, topics.state, topics.summaries) else 1 for topic in topics}
-        for topic in topics:
-            if topic not in existing:
-                new = {"num_partitions": sizes[topic], "replication_factor": replicas, "configs": configs[topic]}
-                with suppress(TopicAlreadyExistsError):  # Another replica got there first.
-                    admin.create_topics({topic: new})
-        admin.wait_for_topics(list(topics))
-    return {topic: (existing.get(topic, sizes[topic]), topic not in existing) for topic in topics}
-
-
-def delete_topics(settings: Settings) -> None:
-    with closing(connect(KafkaAdminClient, settings)) as admin, explained("deleting the topics"):
-        admin.delete_topics(list(settings.topics))
-
-
-def _partition_counts(admin: Any, topics: tuple[str, ...]) -> dict[str, int]:
+def partition_counts(admin: Any, topics: tuple[str, ...]) -> dict[str, int]:
     described = admin.describe_topics(list(topics))
     return {topic["name"]: len(topic["partitions"]) for topic in described if topic["partitions"]}
-
-
-def _verify_cleanup(admin: Any, topic: str, wanted: str) -> None:
-    described = admin.describe_configs([ConfigResource("topic", topic, ["cleanup.policy"])], config_filter="all")
-    policy = described["topic"][topic]["cleanup.policy"]["value"]
-    if policy != wanted:
-        raise InterwovenError(f"{topic} has cleanup.policy={policy}, which would lose data: set it to {wanted}")
 
 
 def _missing(topic: str) -> InterwovenError:

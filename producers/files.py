@@ -48,7 +48,7 @@ def asset_name(path: Path) -> str:
 
 def _read_table(path: Path) -> pd.DataFrame:
     if not path.is_file():
-        raise InterwovenError("is a folder: name the files in it" if path.is_dir() else "no such file")
+        raise InterwovenError("is a folder or a pipe: name a file" if path.exists() else "no such file")
     if path.suffix.lower() in _PARQUET:
         return pd.read_parquet(path)
     with pyarrow.input_stream(path) as stream:
@@ -65,7 +65,7 @@ def _read_table(path: Path) -> pd.DataFrame:
     try:
         table = pyarrow.csv.read_csv(
             path,
-            parse_options=pyarrow.csv.ParseOptions(delimiter=separator),
+            parse_options=pyarrow.csv.ParseOptions(delimiter=separator, invalid_row_handler=_skip_if_blank),
             convert_options=pyarrow.csv.ConvertOptions(
                 column_types=as_text, null_values=[""], strings_can_be_null=True
             ),
@@ -75,6 +75,10 @@ def _read_table(path: Path) -> pd.DataFrame:
     if binary := [field.name for field in table.schema if field.type == pyarrow.binary()]:
         raise InterwovenError(f"the column {binary[0]} is not UTF-8 text: save the file as CSV in UTF-8")
     return pd.DataFrame(table.to_pandas())
+
+
+def _skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
+    return "error" if row.text.strip(f" {_SEPARATORS}") else "skip"
 
 
 def _joined(blocks: list[Block]) -> Block:

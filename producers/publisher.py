@@ -62,4 +62,4 @@ class Publisher:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        self.close()
+        self._sender.close(wait=not isinstance(error, KeyboardInterrupt))

@@ -1,7 +1,11 @@
 """Turns a table with a time column and a column for each sensor into one block for each asset."""
 
+import math
+import re
+import sys
 from collections.abc import Mapping
 from datetime import datetime
+from numbers import Real
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,12 +16,17 @@ from interwoven.schemas.block import Block, BlockHeader
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_NAME_LENGTH, MAX_SENSORS
 from interwoven.schemas.times import parse_time, to_micros
+from interwoven.schemas.wording import counted
 
 TIME_COLUMNS = ("time", "timestamp", "datetime", "date", "ts")
 ASSET_COLUMN = "asset"
+_UNNAMED = "unnamed column"
 
 # If more rows than this share repeat a time with other values, they are not one asset's frames.
 MOST_CONFLICTS = 0.2
+
+# A column of text that changes in more than this share of rows is no state of the machine.
+MOST_TURNS = 0.4
 
 
 class Feed(NamedTuple):
@@ -35,7 +44,9 @@ def time_column(table: pd.DataFrame) -> Any:
 
 def feed_of(table: pd.DataFrame, asset: str) -> Feed:
     """`asset` names the asset of a table that has no asset column."""
-    names = pd.Index([str(column).strip() for column in table.columns])
+    if not isinstance(table, pd.DataFrame):
+        raise InterwovenError(f"readings must be a pandas DataFrame, not {type(table).__name__}")
+    names = pd.Index([str(column).strip() or f"{_UNNAMED} {at}" for at, column in enumerate(table.columns, 1)])
     if names.has_duplicates:
         raise InterwovenError(f"two columns are named {names[names.duplicated()][0]!r}: rename one")
     if not len(table):
@@ -46,9 +57,12 @@ def feed_of(table: pd.DataFrame, asset: str) -> Feed:
         stamps = table.index.to_series(name="the index")
     elif (column := time_column(table)) is not None:
         stamps = table.pop(column)
+        if re.match(r"\d{4}-\d\d-\d\d", column):
+            raise InterwovenError("the first line holds readings: add a header with time and the sensors' names")
     else:
-        found = ", ".join(f"{name!r:.40}" for name in names[:4])
-        raise InterwovenError(f"no time column: the header must name one ({', '.join(TIME_COLUMNS)}), and has {found}")
+        found = ", ".join(f"{name!r:.40}" for name in names[:8]) + (", …" if len(names) > 8 else "")
+        wanted = f"the first line must be the header and name one ({', '.join(TIME_COLUMNS)})"
+        raise InterwovenError(f"no time column: {wanted}, and it has {found}")
     owner = next((table.pop(name) for name in list(table.columns) if name.lower() == ASSET_COLUMN), None)
     sensors = {name: values for name in table.columns if (values := _numbers(table[name], notes)) is not None}
     if not sensors:
@@ -66,23 +80,35 @@ def feed_of(table: pd.DataFrame, asset: str) -> Feed:
     blocks = []
     for name, rows in owners.items():
         rows = rows[usable[rows]]
+        if not len(rows):
+            continue
         rows = rows[np.argsort(times[rows], kind="stable")]
         in_place = len(rows) == len(times) and (np.diff(rows) == 1).all()
         block = Block(header_of(name, tuple(sensors)), times[rows], values if in_place else values[rows])
+        _check_turns(table[[name for name in table.columns if name not in sensors]].iloc[rows])
         _check_repeats(block, notes)
         blocks.append(block)
     return Feed(blocks, notes)
 
 
-def block_of(asset: str, time: datetime | str, values: Mapping[str, float | None]) -> Block:
+def block_of(asset: str, time: datetime | str, values: Mapping[str, Any]) -> Block:
     """One reading. A time without a zone is UTC."""
+    if not hasattr(values, "items"):
+        raise InterwovenError(
+            f"values must map sensors to numbers, as a dict or a Series does, not {type(values).__name__}"
+        )
+    numbers = {}
     for sensor, value in values.items():
-        if value is not None and not isinstance(value, int | float | np.number | np.bool_):
+        absent = value is None or value is pd.NA
+        if not absent and not isinstance(value, Real | np.bool_):
             raise InterwovenError(f"{sensor!r} of {asset!r} is {value!r:.40}, not a number")
+        numbers[sensor] = (
+            math.nan if absent else math.inf if isinstance(value, int) and abs(value) > sys.float_info.max else value
+        )
     if not isinstance(time, datetime | str) or pd.isna(time):
         raise InterwovenError(f"the time is {time!r:.40}, not a datetime or ISO 8601 text")
     micros = to_micros(parse_time(time) if isinstance(time, str) else time)
-    return Block(header_of(asset, tuple(values)), np.array([micros]), np.array([list(values.values())], float))
+    return Block(header_of(asset, tuple(numbers)), np.array([micros]), np.array([list(numbers.values())], float))
 
 
 def header_of(asset: str, sensors: tuple[str, ...] = (), flush: bool = False) -> BlockHeader:
@@ -107,16 +133,19 @@ def _times(stamps: "pd.Series[Any]", values: np.ndarray, notes: list[str]) -> tu
     if bad.any() or not usable.any():
         example = f"{str(stamps.iloc[bad.argmax()])!r:.40} in row {bad.argmax() + 1} of {stamps.name}"
         if bad.sum() >= usable.sum():
-            raise InterwovenError(f"{example} is not an ISO 8601 time: write times like 2027-01-02T10:00:00Z")
-        notes.append(f"left out {bad.sum():,} rows without an ISO 8601 time, such as {example}")
+            raise InterwovenError(
+                f"{example} is not an ISO 8601 time: write date and time in one column, like 2027-01-02T10:00:00Z"
+            )
+        notes.append(f"left out {counted(bad.sum(), 'row')} without an ISO 8601 time, such as {example}")
     if pd.Timestamp(stamps.iloc[usable.argmax()]).tzinfo is None:
         notes.append("times have no zone and are read as UTC")
     return parsed.dt.as_unit("us").dt.tz_localize(None).to_numpy().view(np.int64), usable
 
 
 def _numbers(column: "pd.Series[Any]", notes: list[str]) -> np.ndarray | None:
-    if not column.name:
-        notes.append("left out a column without a name")
+    if str(column.name).startswith(_UNNAMED):
+        if column.notna().any():
+            notes.append(f"left out the {column.name}")
         return None
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)
@@ -131,8 +160,17 @@ def _numbers(column: "pd.Series[Any]", notes: list[str]) -> np.ndarray | None:
         return None
     if bad.any():
         example = f"{column.iloc[bad.argmax()]!r:.40} in row {bad.argmax() + 1}"
-        notes.append(f"left out {bad.sum():,} cells of {column.name} that are not numbers, such as {example}")
+        notes.append(f"left out {counted(bad.sum(), 'cell')} of {column.name} without a number, such as {example}")
     return text.mask(bad, "nan").fillna("nan").to_numpy(object).astype(float)
+
+
+def _check_turns(texts: pd.DataFrame) -> None:
+    """A few names that take turns in a column of text say whose each row is. Such rows must not be mixed."""
+    for name, column in texts.items():
+        codes, names = pd.factorize(column.dropna())
+        if 1 < len(names) <= len(codes) / 4 and np.count_nonzero(np.diff(codes)) > MOST_TURNS * len(texts):
+            problem = f"the column {name} seems to name each row's sensor or asset, such as {names[0]!r:.40}"
+            raise InterwovenError(f"{problem}: give each sensor a column, name it `asset`, or remove it")
 
 
 def _check_repeats(block: Block, notes: list[str]) -> None:

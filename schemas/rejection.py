@@ -36,6 +36,6 @@ class Rejection(Struct, kw_only=True):
 class UnreadableError(Exception):
     """A whole message is refused."""
 
-    def __init__(self, reason: Reason, detail: str) -> None:
+    def __init__(self, reason: Reason, detail: str, asset: str | None = None) -> None:
         super().__init__(detail)
-        self.reason = reason
+        self.reason, self.asset = reason, asset

@@ -96,8 +96,12 @@ class Settings(AssetSettings, frozen=True, kw_only=True):
         return Topics.under(self.topic_prefix)
 
     def for_asset(self, name: str) -> AssetSettings:
-        matching = (own for pattern, own in self.assets.items() if pattern == name or fnmatchcase(name, pattern))
+        matching = (own for pattern, own in self.assets.items() if matches(pattern, name))
         return _layered(AssetSettings, self, *matching)
+
+
+def matches(pattern: str, asset: str) -> bool:
+    return pattern == asset or fnmatchcase(asset, pattern)
 
 
 def settings_from(keys: dict[str, Any], source: str = "settings") -> Settings:
@@ -120,6 +124,8 @@ def _normalised(keys: dict[str, Any]) -> dict[str, Any]:
             plain[key] = {name: _normalised(own) if isinstance(own, dict) else own for name, own in value.items()}
         elif key == "learn_until" and value is not None:
             plain[key] = to_datetime(to_micros(parse_time(str(value))))
+        elif hasattr(value, "tolist"):  # From numpy or pandas.
+            plain[key] = value.tolist()
         elif isinstance(value, timedelta):
             plain[key] = f"{value.total_seconds():f}s"
     return plain

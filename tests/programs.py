@@ -1,7 +1,9 @@
 """Runs the real programs: the command line, workers and Prometheus, and an ordinary Kafka client beside them."""
 
 import json
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -15,13 +17,17 @@ import confluent_kafka
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from interwoven.producers.client import create_topics
+from interwoven.producers.topics import create_topics
 from interwoven.schemas.settings import Settings
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, "-m", "interwoven"]
 
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def _heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell ignores it for a test run in the background.
 
 
 def require(program, what):
@@ -62,6 +68,30 @@ def samples(text, name):
     return [one for family in text_string_to_metric_families(text) for one in family.samples if one.name == name]
 
 
+class Broker:
+    def __init__(self, folder, port=None):
+        require("java", "Java 17 or newer (apt-get install default-jre-headless)")
+        require("mvn", "Maven (apt-get install maven)")
+        free, controller = free_ports(2)
+        self.port = port or free
+        self._env = {"KAFKA_PORT": str(self.port), "KAFKA_CONTROLLER_PORT": str(controller), "KAFKA_DIR": str(folder)}
+
+    def run(self, verb):
+        command, env = [ROOT / "deploy/local/kafka.sh", verb], {**os.environ, **self._env}
+        return subprocess.run(command, env=env, capture_output=True, text=True, timeout=600)
+
+    def __enter__(self):
+        started = self.run("start")
+        if started.returncode:
+            self.run("stop")
+            raise AssertionError(started.stderr)
+        self.address = started.stdout.splitlines()[-1]
+        return self
+
+    def __exit__(self, *error):
+        assert self.run("stop").returncode == 0
+
+
 class Served:
     def __init__(self, process, port):
         self.process, self.port = process, port
@@ -91,7 +121,9 @@ class Cluster:
 
     def start(self, command):
         with (self._folder / f"process-{len(self._processes)}.log").open("w") as log:
-            self._processes.append(subprocess.Popen(list(map(str, command)), stdout=log, stderr=log))
+            self._processes.append(
+                subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, preexec_fn=_heed_ctrl_c)
+            )
         return self._processes[-1]
 
     def worker(self, *flags):

@@ -9,38 +9,41 @@ from msgspec import structs
 
 from interwoven.api.monitor import Monitor
 from interwoven.pipeline.relations.model import Model
-from interwoven.pipeline.status import Status
+from interwoven.pipeline.status import Status, blind_shares
 from interwoven.producers.playback import slices
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.block import Block
-from interwoven.schemas.settings import Settings
-from interwoven.schemas.times import to_datetime
+from interwoven.schemas.settings import AssetSettings, Settings
+from interwoven.schemas.times import to_datetime, to_micros
 
 
 class Backtest(NamedTuple):
     asset: str
     rows: int
-    status: Status | None  # None if no reading was usable.
+    status: Status
     model: Model | None
     alerts: list[Alert]
     rejected: Counter[str]
+    blind: dict[str, float]  # The share of monitored frames that lacked each sensor.
     shortened_to: datetime | None  # Where learning ended, if the default period did not fit.
 
 
 def backtest(block: Block, settings: Settings, on_rows: Callable[[int], None]) -> Backtest:
     """One asset's rows, in time order. If the default learning period outlasts them, the first quarter teaches."""
-    asset, own, shortened_to = block.header.asset, settings.for_asset(block.header.asset), None
-    monitor = _replayed(block, settings, on_rows)
-    if monitor.assets and monitor.status(asset).score is None and not own.learn_until and not own.learn_for:
+    name, own, shortened_to = block.header.asset, settings.for_asset(block.header.asset), None
+    is_default = not own.learn_for and not (own.learn_until and to_micros(own.learn_until) > block.times[0])
+    monitor = _replayed(block, settings, own, on_rows)
+    if is_default and monitor.status(name).score is None:
         shortened_to = to_datetime(block.times[len(block.times) // 4])
-        monitor = _replayed(block, structs.replace(settings, learn_until=shortened_to), lambda rows: None)
-    status = monitor.status(asset) if monitor.assets else None
-    model = monitor.model(asset) if status and status.score is not None else None
-    return Backtest(asset, len(block.times), status, model, monitor.alerts, monitor.rejected, shortened_to)
+        monitor = _replayed(block, settings, structs.replace(own, learn_until=shortened_to), lambda rows: None)
+    status, blind = monitor.status(name), blind_shares(monitor.engine.roster.by_name[name])
+    model = None if status.score is None else monitor.model(name)
+    return Backtest(name, len(block.times), status, model, monitor.alerts, monitor.rejected, blind, shortened_to)
 
 
-def _replayed(block: Block, settings: Settings, on_rows: Callable[[int], None]) -> Monitor:
+def _replayed(block: Block, settings: Settings, own: AssetSettings, on_rows: Callable[[int], None]) -> Monitor:
     monitor = Monitor(settings)
+    monitor.engine.roster.create(block.header.asset, 0, own)
     for part in slices(block):
         monitor.update_blocks([part])
         on_rows(len(part.times))

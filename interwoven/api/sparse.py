@@ -21,7 +21,10 @@ class SparseFit:
     names: tuple[str, ...]
 
     def predict(self, x: ArrayLike) -> Floats:
-        inputs = np.asarray(x, float).reshape(-1, len(self.names))
+        inputs = np.asarray(x, float)
+        inputs = inputs.reshape(-1, 1) if len(self.names) == 1 and inputs.ndim < 2 else np.atleast_2d(inputs)
+        if inputs.shape[1:] != (len(self.names),):
+            raise InterwovenError(f"x must have the {len(self.names)} columns that were fitted; it is {inputs.shape}")
         values = np.zeros(len(inputs))
         for exponents, coefficient in self.terms.items():
             values += coefficient * np.prod([inputs[:, at] ** power for at, power in enumerate(exponents) if power], 0)
@@ -57,13 +60,16 @@ def _checked(x: ArrayLike, y: ArrayLike, degree: int, max_terms: int) -> tuple[F
         inputs, target = np.asarray(x, float), np.asarray(y, float).squeeze()
     except (TypeError, ValueError) as error:
         raise InterwovenError(f"x and y must hold numbers: {error}") from None
+    labels = [index for one in (x, y) if hasattr(index := getattr(one, "index", None), "equals")]
+    if len(labels) == 2 and not labels[0].equals(labels[1]):  # type: ignore[union-attr]
+        raise InterwovenError("x and y have different indexes: align them, or pass arrays to pair rows by position")
     inputs = inputs[:, None] if inputs.ndim == 1 else inputs
     if inputs.ndim != 2 or target.shape != inputs.shape[:1] or not inputs.shape[1]:
         raise InterwovenError(
             f"x must be rows × inputs and y one value a row; they are {inputs.shape} and {target.shape}"
         )
-    if degree < 1 or max_terms < 1:
-        raise InterwovenError(f"degree and max_terms must be at least 1; they are {degree} and {max_terms}")
+    if not all(isinstance(number, int | np.integer) and number >= 1 for number in (degree, max_terms)):
+        raise InterwovenError(f"degree and max_terms must be whole and at least 1; they are {degree} and {max_terms}")
     if (candidates := count_monomials(inputs.shape[1], degree)) > MAX_CANDIDATES:
         advice = f"the limit is {MAX_CANDIDATES:,}, so lower the degree or leave inputs out"
         raise InterwovenError(f"{inputs.shape[1]} inputs at degree {degree} give {candidates:,} monomials: {advice}")

@@ -69,8 +69,8 @@ def _in_process(settings: Settings) -> Iterator[Pipeline]:
 def _on_kafka(settings: Settings) -> Iterator[Pipeline]:
     """On topics of its own, removed afterwards, so that it can neither take nor feed a real worker's partitions."""
     from interwoven.consumers.worker import Worker
-    from interwoven.producers.client import create_topics, delete_topics
     from interwoven.producers.publisher import Publisher
+    from interwoven.producers.topics import create_topics, delete_topics
 
     settings, stop = structs.replace(settings, topic_prefix=f"interwoven-demo-{secrets.token_hex(3)}"), Event()
     create_topics(settings, partitions=2)

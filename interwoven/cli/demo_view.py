@@ -114,6 +114,7 @@ def _cells(asset: Asset) -> tuple[RenderableType, ...]:
         return Text(status.state, "cyan"), ProgressBar(1, status.progress, width=10), equation
     if alerts:
         suspects = ", ".join(dict.fromkeys(sensor for alert in alerts for sensor in alert.suspects))
+        suspects += " (stopped; the alert stays open)" if status.state == "off" else ""
         return Text("ALERT", "bold red"), Text(f"{status.score:.1f}", "red"), Text(suspects, "red")
     return Text(status.state, "green"), f"{status.score:.1f}", equation
 

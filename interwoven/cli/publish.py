@@ -8,6 +8,7 @@ from typer import Argument, Option
 from interwoven.cli.options import Bootstrap, Config, TopicPrefix, load_settings
 from interwoven.cli.terminal import note, progress_bar
 from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.wording import counted
 
 
 def publish(
@@ -35,4 +36,4 @@ def publish(
             on_rows(len(part.times))
         for block in blocks:
             publisher.end(block.header.asset)
-    print(f"Published {rows:,} rows of {len(blocks):,} asset{'s' * (len(blocks) != 1)} to {settings.topics.readings}")
+    print(f"Published {counted(rows, 'row')} of {counted(len(blocks), 'asset')} to {settings.topics.readings}")

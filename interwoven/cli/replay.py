@@ -10,13 +10,22 @@ from interwoven.cli.options import Config, LearnFor, LearnUntil, Step, load_sett
 from interwoven.cli.terminal import alert_json, alert_text, note, plain, progress_bar, writing
 from interwoven.schemas.alert import in_order
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.times import format_time
+from interwoven.schemas.settings import Settings, matches
+from interwoven.schemas.times import format_time, to_micros
+from interwoven.schemas.wording import counted, some
 
 if TYPE_CHECKING:
     from interwoven.api.backtest import Backtest
+    from interwoven.schemas.block import Block
 
 # Alerts printed for each asset. --alerts writes them all.
 MOST_PRINTED = 20
+
+# Fewer frames than this show too little of how an asset varies.
+FEW_FRAMES = 300
+
+# A sensor that is missing in this share of frames is pointed out.
+NOTABLY_BLIND = 0.01
 
 
 def replay(
@@ -38,6 +47,7 @@ def replay(
     blocks, notes = read_files(files)
     for text in notes:
         note(text)
+    _check_fit(settings, blocks)
     with ExitStack() as stack:
         out = stack.enter_context(writing(alerts)) if alerts else None
         with progress_bar("Replaying", sum(len(block.times) for block in blocks)) as on_rows:
@@ -53,13 +63,31 @@ def replay(
         )
 
 
+def _check_fit(settings: Settings, blocks: "list[Block]") -> None:
+    """Point out settings that do nothing for these files."""
+    for pattern in settings.assets:
+        if not any(matches(pattern, block.header.asset) for block in blocks):
+            note(f"the settings for {pattern!r} match no asset in these files")
+    for block in blocks:
+        asset, own = block.header.asset, settings.for_asset(block.header.asset)
+        if own.sensors and set(own.sensors).isdisjoint(block.header.sensors):
+            raise InterwovenError(f"{asset} has none of the sensors in the settings: {some(list(own.sensors))}")
+        if own.learn_until and to_micros(own.learn_until) <= block.times[0]:
+            note(f"{asset} starts at {format_time(int(block.times[0]))}, after --learn-until, which is ignored for it")
+
+
 def _report(result: "Backtest", equations: bool) -> None:
     count = len(result.alerts)
-    print(plain(f"{result.asset}: {result.rows:,} rows, {count or 'no'} alert{'' if count == 1 else 's'}"))
+    print(plain(f"{result.asset}: {counted(result.rows, 'row')}, {counted(count, 'alert') if count else 'no alerts'}"))
     if result.shortened_to:
         flag = f"--learn-until {format_time(result.shortened_to)}"
         print(f"  too short for the default learning period, so the first quarter taught: {flag}")
-    print(plain(f"  {result.status.state}: {result.status.reason}") if result.status else "  no usable reading")
+    if result.model:
+        doubt = ", which is few: expect false alarms and misses" if result.model.frames < FEW_FRAMES else ""
+        print(f"  learned from {counted(result.model.frames, 'frame')}{doubt}")
+    print(plain(f"  {result.status.state}: {result.status.reason}"))
+    if blind := [f"{sensor} ({share:.0%})" for sensor, share in result.blind.items() if share >= NOTABLY_BLIND]:
+        print(plain(f"  missing in some of the monitored frames: {some(blind)}"))
     if result.rejected:
         print(f"  values rejected: {', '.join(f'{n:,} {reason}' for reason, n in result.rejected.most_common())}")
     if equations and result.model:

@@ -12,6 +12,7 @@ from interwoven.cli.terminal import note, progress_bar, writing
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
 from interwoven.schemas.times import SECOND, format_time, parse_duration, parse_time, to_micros
+from interwoven.schemas.wording import counted
 
 if TYPE_CHECKING:
     from interwoven.producers.simulator.plant import Plant
@@ -44,12 +45,15 @@ def simulate(
     micros = parse_duration(step)
     frames = parse_duration(history) // micros
     begin = to_micros(parse_time(start)) if start else (time.time_ns() // 1000 // micros - frames + 1) * micros
-    plant = Plant(assets, begin, micros, seed, [Fault.parse(spec) for spec in fault or ()])
+    faults = [Fault.parse(spec) for spec in fault or ()]
+    plant = Plant(assets, begin, micros, seed, faults)
+    if out and any(one.start >= frames * micros for one in faults):
+        raise InterwovenError(f"a fault starts after the {history} of history: make --history longer")
     if out:
         _write(plant, frames, out)
     else:
         _publish(plant, frames, math.inf if duration is None else duration, settings)
-    print(f"Simulated {plant.frames * assets:,} rows of {assets:,} assets from {format_time(begin)}")
+    print(f"Simulated {counted(plant.frames * assets, 'row')} of {counted(assets, 'asset')} from {format_time(begin)}")
 
 
 def _write(plant: "Plant", frames: int, path: Path) -> None:

@@ -1,5 +1,6 @@
 """What commands print. Results go to standard output, and notes and progress to standard error."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -46,8 +47,16 @@ def progress_bar(doing: str, rows: int) -> Iterator[Callable[[int], None]]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[TextIO]:
+    """A file appears, or replaces an older one, only once it is whole."""
+    is_stream = path.is_symlink() or (path.exists() and not path.is_file())
+    partial = path if is_stream else path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with path.open("w", encoding="utf-8", newline="") as file:
+        with partial.open("w", encoding="utf-8", newline="") as file:
             yield file
+        if not is_stream:
+            partial.replace(path)
     except OSError as error:
         raise InterwovenError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if not is_stream and partial.exists():
+            partial.unlink()

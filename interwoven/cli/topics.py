@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from interwoven.cli.options import Bootstrap, Config, TopicPrefix, load_settings
+from interwoven.schemas.wording import counted
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="Manage the Kafka topics.")
 
@@ -20,7 +21,7 @@ def create(
 ) -> None:
     """Create the topics that are missing, and verify the others."""
     settings = load_settings(config, bootstrap=bootstrap, topic_prefix=topic_prefix)
-    from interwoven.producers.client import create_topics
+    from interwoven.producers.topics import create_topics
 
     for topic, (count, is_new) in create_topics(settings, partitions).items():
-        print(f"{topic}: {'created' if is_new else 'verified'}, {count} partition{'s' * (count != 1)}")
+        print(f"{topic}: {'created' if is_new else 'verified'}, {counted(count, 'partition')}")

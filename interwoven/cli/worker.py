@@ -56,8 +56,6 @@ def worker(
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
         server.start(registry, lambda: subscription.joined)
-        # Until now the client's messages would only have repeated a failure to connect.
-        logging.getLogger("kafka").handlers = log.handlers
         log.info("reading %s in group %s; metrics at %s", settings.topics.readings, subscription.group, server.url)
         collect_rarely()
         running.run(stop)

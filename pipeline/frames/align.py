@@ -83,7 +83,7 @@ def skip_long_gap(arrays: Arrays) -> bool:
 def close_frame(arrays: Arrays) -> None:
     head = arrays.head[0]
     index, slot, row = head.next_index, head.next_index % len(arrays.open), head.count % len(arrays.history)
-    expected = 0
+    expected, watched = 0, head.armed != 0 and arrays.open_filled[slot] > 0
     for column in range(len(arrays.sensors)):
         sensor, value = arrays.sensors[column], arrays.open[slot, column]
         age = index - sensor.last_index
@@ -102,9 +102,11 @@ def close_frame(arrays: Arrays) -> None:
             arrays.history[row, column], arrays.marks[row, column] = sensor.last_value, HELD
         else:
             arrays.history[row, column], arrays.marks[row, column] = np.nan, MISSING
+            sensor.missed += watched
         expected += sensor.known_from <= index + 1
     head.expected = expected
     head.filled += arrays.open_filled[slot] > 0
+    head.watched += watched
     arrays.open_filled[slot] = 0
     head.next_index += 1
     head.count += 1

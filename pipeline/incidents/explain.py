@@ -8,6 +8,7 @@ from interwoven.pipeline.relations.model import Model, Relation
 from interwoven.pipeline.state import FRESH, WINDOWS, Arrays
 from interwoven.schemas.alert import Evidence
 from interwoven.schemas.times import to_datetime
+from interwoven.schemas.wording import counted
 
 # Relations quoted in an alert.
 MOST_EVIDENCE = 5
@@ -32,7 +33,7 @@ def explain(
     summary = _sentence(model.relations[quoted[0]], evidence[0])
     if evidence[0].sensor in frozen:
         sensor = arrays.sensors[arrays.inputs[arrays.relations[quoted[0]]["target"]]["column"]]
-        others = f", like {len(frozen) - 1} other sensor{'s' * (len(frozen) > 2)}" if len(frozen) > 1 else ""
+        others = f", like {counted(len(frozen) - 1, 'other sensor')}" if len(frozen) > 1 else ""
         summary = (
             f"{evidence[0].sensor} has read exactly {sensor['last_value']:g} for {sensor['still']} readings{others}"
         )

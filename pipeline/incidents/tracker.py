@@ -128,7 +128,7 @@ class Tracker(Struct):
             id=hashlib.blake2b(f"{moment.asset}\n{moment.time}\n{self.opened}".encode(), digest_size=8).hexdigest(),
             asset=moment.asset,
             kind="sensor_frozen" if suspects[0] in moment.frozen else _kind(arrays, model, members),
-            severity="critical" if monitors["score"].max() >= CRITICAL_SCORE else "warning",
+            severity="critical" if _is_critical(arrays, model, members) else "warning",
             fired_at=to_datetime(moment.time),
             onset=to_datetime(min(int(monitors["onset"].min()), moment.time)),
             suspects=suspects,
@@ -139,6 +139,12 @@ class Tracker(Struct):
 
 def _members(arrays: Arrays, incident: Incident) -> list[int]:
     return list(np.flatnonzero(arrays.relations["incident"] == incident.slot).tolist())
+
+
+def _is_critical(arrays: Arrays, model: Model, members: list[int]) -> bool:
+    """A constant has no tolerance to speak of, so its score says nothing of how bad a change is."""
+    varying = (at for at in members if model.profiles[model.relations[at].target.sensor].spread)
+    return any(arrays.relations[at]["score"] >= CRITICAL_SCORE for at in varying)
 
 
 def _kind(arrays: Arrays, model: Model, members: list[int]) -> Kind:

@@ -18,6 +18,7 @@ from interwoven.schemas.limits import MAX_NAME_LENGTH, MAX_SENSORS
 from interwoven.schemas.reading import Reading
 from interwoven.schemas.rejection import Reason, Rejection, UnreadableError
 from interwoven.schemas.times import EARLIEST, EPOCH, LATEST, MICROSECOND, format_time, to_micros
+from interwoven.schemas.wording import some
 
 # An asset's messages may each name another subset of its sensors, so its cache of layouts is emptied once it holds
 # this many more than one for each sensor.
@@ -126,7 +127,7 @@ class Batch:
             else:
                 self._add_reading(record.value, record)
         except UnreadableError as error:
-            self.refuse(record, error.reason, str(error))
+            self.refuse(record, error.reason, str(error), error.asset)
 
     def _add_reading(self, message: bytes, record: Record) -> None:
         try:
@@ -135,7 +136,7 @@ class Batch:
             reading, refused = salvage(message)
             for reason, sensors in refused.items():
                 what = "not a finite number" if reason == "not_finite" else "not a number"
-                self.refuse(record, reason, f"{what}: {_listed(sensors)}", reading.asset, len(sensors))
+                self.refuse(record, reason, f"{what}: {some(sensors)}", reading.asset, len(sensors))
         time, values = to_micros(reading.time), reading.values
         if problem := self._time_problem(time, record):
             self.refuse(record, *problem, reading.asset, max(len(values), 1))
@@ -170,7 +171,7 @@ class Batch:
             detail = (
                 f"{name!r} is on partition {asset.partition} too: key its messages by asset, from one kind of client"
             )
-            raise UnreadableError("second_partition", detail)
+            raise UnreadableError("second_partition", detail, name)
         return asset
 
     def _layout(self, asset: Asset, sensors: tuple[str, ...], record: Record) -> Layout:
@@ -181,17 +182,13 @@ class Batch:
         surplus = asset.register([sensor for sensor in wanted if 0 < len(sensor) <= MAX_NAME_LENGTH])
         layout = Layout.of(asset.slot, [asset.columns.get(sensor, SKIPPED) for sensor in sensors])
         if misnamed:
-            detail = f"sensor names have 1 to {MAX_NAME_LENGTH} characters: {_listed(misnamed)}"
+            detail = f"sensor names have 1 to {MAX_NAME_LENGTH} characters: {some(misnamed)}"
             self.refuse(record, "bad_name", detail, asset.name, len(misnamed))
         if surplus:
-            detail = f"an asset may have {MAX_SENSORS} sensors at most: {_listed(surplus)}"
+            detail = f"an asset may have {MAX_SENSORS} sensors at most: {some(surplus)}"
             self.refuse(record, "too_many_sensors", detail, asset.name, len(surplus))
         if not misnamed and not surplus:
             if len(asset.layouts) >= len(asset.columns) + SPARE_LAYOUTS:
                 asset.layouts.clear()
             asset.layouts[sensors] = layout
         return layout
-
-
-def _listed(sensors: list[str]) -> str:
-    return ", ".join(f"{sensor!r:.60}" for sensor in sensors[:5]) + (", …" if len(sensors) > 5 else "")

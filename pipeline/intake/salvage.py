@@ -43,6 +43,8 @@ _decode_value = msgspec.json.Decoder(float | bool | None).decode
 
 
 def _decode(text: bytes | msgspec.Raw, kind: Any, reason: Reason, what: str) -> Any:
+    if text is _ABSENT:
+        raise UnreadableError(reason, f"{what}: the field is missing")
     try:
         return msgspec.json.decode(text, type=kind)
     except (ValueError, RecursionError) as error:

@@ -34,7 +34,8 @@ class Period(Struct):
 
     @classmethod
     def of(cls, settings: AssetSettings, start: int, step: int) -> "Period":
-        if settings.learn_until:
+        # An asset that first reports after learn_until learns as if that were not set.
+        if settings.learn_until and to_micros(settings.learn_until) > start:
             return cls(start, to_micros(settings.learn_until), FEWEST_FRAMES)
         length = parse_duration(settings.learn_for or DEFAULT_PERIOD)
         fewest = FEWEST_FRAMES if settings.learn_for else DEFAULT_FEWEST_FRAMES

@@ -1,9 +1,12 @@
 """What was learned about one asset, as plain data in the sensors' own names and units."""
 
 import itertools
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
+
+from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.wording import some
 
 Form = Literal["level", "static", "recursive", "alignment"]
 
@@ -73,6 +76,9 @@ class Model(Struct, frozen=True):
 
     def relation(self, sensor: str, form: Form | None = None) -> Relation | None:
         """The sensor's relation of this form. By default, the best of those that use other sensors alone."""
+        if sensor not in self.profiles or form not in (None, *get_args(Form)):
+            known = f"the sensors are {some(list(self.profiles))}, and the forms {some(list(get_args(Form)))}"
+            raise InterwovenError(f"there can be no {form or ''} relation for {sensor!r}: {known}".replace("  ", " "))
         forms = (form,) if form else ("static", "alignment")
         found = (one for one in self.relations if one.target.sensor == sensor and one.form in forms)
         return min(found, key=lambda one: one.error, default=None)

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from interwoven.pipeline.residuals.frozen import frozen_after
 from interwoven.pipeline.relations.model import Model, Relation
+from interwoven.pipeline.residuals.frozen import frozen_after
 from interwoven.pipeline.state import INPUT, PRODUCT, RELATION, TERM, Arrays
 
 # A relation is loose if its error is over this share of its target's spread. Only loose ones follow slow drift:

@@ -43,6 +43,14 @@ def test_a_simulated_file_replays_with_the_default_period(tmp_path):
     assert "first quarter" not in printed
 
 
+def test_replay_says_when_a_sensor_was_missing_although_it_came_back(tmp_path):
+    biased(rig(), "valve", float("nan"), 1200, 1350).to_csv(tmp_path / "pump.csv")
+    assert (
+        "monitored frames: valve (25%)"
+        in interwoven("replay", tmp_path / "pump.csv", "--learn-until", LEARN_UNTIL).stdout
+    )
+
+
 def assert_one_line(done, text):
     assert done.returncode != 0
     assert re.fullmatch(r"error: [^\n]*\n", done.stderr), done.stderr

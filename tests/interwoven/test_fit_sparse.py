@@ -86,6 +86,8 @@ def test_a_target_that_nothing_explains_gets_only_its_mean():
         (np.ones((20, 200)), np.ones(20), 6, "lower the degree"),
         (np.full((20, 2), np.inf), np.ones(20), 2, "infinity"),
         (np.full((20, 2), np.nan), np.ones(20), 2, "only 0 rows"),
+        (np.ones((20, 2)), np.ones(20), 2.5, "must be whole"),
+        (pd.DataFrame(np.ones((20, 2))), pd.Series(np.ones(20))[::-1], 2, "different indexes"),
         ([["a"]], [1], 2, "must hold numbers"),
     ],
 )

@@ -20,7 +20,7 @@ def test_readings_one_by_one_give_the_alerts_of_a_table_as_they_happen():
         Monitor(learn_until=LEARN_UNTIL),
     )
     whole.update_frame(frame, "rig")
-    changes = [(time, alert) for time, row in frame.iterrows() for alert in single.update("rig", time, row.to_dict())]
+    changes = [(time, alert) for time, row in frame.iterrows() for alert in single.update("rig", time, row)]
     assert single.alerts == whole.alerts
     assert (changes[0][0], changes[-1][0]) == (whole.alerts[0].fired_at, whole.alerts[0].resolved_at)
 
@@ -28,7 +28,7 @@ def test_readings_one_by_one_give_the_alerts_of_a_table_as_they_happen():
 def test_rejections_are_counted_and_the_latest_kept():
     monitor = Monitor()
     monitor.update("a", "2099-01-01", {"x": 1, "y": 2})
-    monitor.update("a", START, {"x": float("inf"), "y": None})
+    monitor.update("a", START, {"x": 10**400, "y": None})
     assert monitor.rejected == {"future_time": 2, "not_finite": 1}
     assert "2099-01-01" in monitor.rejections[0].detail
 
@@ -39,6 +39,7 @@ def test_rejections_are_counted_and_the_latest_kept():
         (("a", START, {"x": "12"}), "'x' of 'a' is '12', not a number"),
         (("a", 1700000000, {"x": 1}), "not a datetime"),
         (("a", "yesterday", {"x": 1}), "not an ISO 8601 time"),
+        (("a", START, [1, 2]), "must map sensors to numbers"),
         (("", START, {"x": 1}), "names are text"),
     ],
 )

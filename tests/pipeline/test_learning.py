@@ -27,6 +27,12 @@ def test_a_slow_feed_learns_for_longer_than_a_week():
     assert monitor.model().frames == 500
 
 
+def test_an_asset_that_starts_after_learn_until_learns_for_the_default_period():
+    monitor = Monitor(learn_until="2020-01-01")
+    monitor.update_frame(spaced(rig(2100), "5min"))
+    assert monitor.model().frames == 2016
+
+
 def test_an_outage_does_not_use_up_the_period():
     frame, monitor = spaced(rig(12_000), "1min"), Monitor()
     monitor.update_frame(pd.concat([frame[:600], frame[-600:]]))

@@ -21,6 +21,7 @@ def read(tmp_path, text):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";"),
+        CLEAN.replace("\n", ",,\n") + "  \n",
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
         CLEAN.replace("time", "Timestamp"),
@@ -60,9 +61,9 @@ def test_an_asset_column_splits_a_file_and_joins_files(tmp_path):
 @pytest.mark.parametrize(
     ("text", "note"),
     [
-        (CLEAN.replace("12.5", "Bad"), "1 cells of flow that are not numbers, such as 'Bad' in row 2"),
+        (CLEAN.replace("12.5", "Bad"), "1 cell of flow without a number, such as 'Bad' in row 2"),
         (CLEAN.replace("1480", "on"), "the column rpm, which holds no numbers"),
-        (CLEAN + "total,1,2\n", "1 rows without an ISO 8601 time, such as 'total' in row 3"),
+        (CLEAN + "total,1,2\n", "1 row without an ISO 8601 time, such as 'total' in row 3"),
         (CLEAN.replace("Z", ""), "times have no zone and are read as UTC"),
     ],
 )
@@ -85,6 +86,11 @@ def test_what_is_left_out_or_assumed_is_said(tmp_path, text, note):
         (CLEAN.replace("rpm", "flow"), "two columns are named 'flow'"),
         ("time,tag,value\n2024-03-01T00:00:00Z,a,1\n2024-03-01T00:00:00Z,b,2\n", "give each sensor a column"),
         ("time,asset,x\n2024-03-01T00:00:00Z,,1\n", "row 1 has no asset"),
+        (
+            "time,Point,Val\n" + "".join(f"2024-03-01T00:00:{n:02}Z,tag{n % 3},{n}\n" for n in range(30)),
+            "column Point seems",
+        ),
+        (CLEAN.partition("\n")[2] * 2, "add a header"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )

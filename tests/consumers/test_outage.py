@@ -1,0 +1,68 @@
+"""A real broker that dies and comes back, under a worker and a publisher."""
+
+import os
+import signal
+import urllib.error
+from itertools import count
+
+from kafka import TopicPartition
+from kafka.errors import KafkaConnectionError
+
+from interwoven.producers.client import Poller, open_consumer
+from tests.feeds import LEARN_UNTIL, biased, readings, rig
+from tests.programs import COMMAND, Broker, Cluster, eventually, get
+
+
+def is_ready(worker):
+    try:
+        return bool(get(worker.port, "/readyz"))
+    except urllib.error.HTTPError:
+        return False
+
+
+def test_a_poll_that_fails_after_taking_records_loses_none(cluster, monkeypatch):
+    cluster.create_topics(1)
+    cluster.produce(("rig", b"%d" % number) for number in range(100))
+    consumer, calls, read = open_consumer(cluster.settings, cluster.topics.readings, max_poll_records=30), count(), []
+    consumer.assign([TopicPartition(cluster.topics.readings, 0)])
+    real_poll, poller = consumer.poll, Poller(consumer, cluster.topics.readings)
+
+    def failing_poll(**options):
+        polled = real_poll(**options)
+        if polled and next(calls) in (0, 2):
+            raise KafkaConnectionError
+        return polled
+
+    monkeypatch.setattr(consumer, "poll", failing_poll)
+    eventually(lambda: read.extend(int(record.value) for record in poller.poll(200)) or 99 in read)
+    consumer.close()
+    assert read == list(range(100))
+
+
+def test_a_worker_rides_out_an_outage_and_a_publisher_can_be_interrupted_in_it(tmp_path):
+    frame = biased(rig(), "flow", 20, 1400)
+    rig().to_csv(tmp_path / "slow.csv")
+    with Broker(tmp_path / "kafka") as broker:
+        cluster = Cluster(broker.address, "outage", tmp_path)
+        try:
+            cluster.create_topics()
+            worker = cluster.worker("--learn-until", LEARN_UNTIL)
+            publisher = cluster.start([*COMMAND, "publish", tmp_path / "slow.csv", "--speed", 5, *cluster.flags])
+            cluster.produce(("rig", message) for message in readings(frame[:1200]))
+            eventually(lambda: worker.total("interwoven_assets") == 2 and worker.samples("interwoven_asset_score"))
+
+            os.kill(int((tmp_path / "kafka/pid").read_text()), signal.SIGKILL)
+            eventually(lambda: not is_ready(worker), 30)
+            publisher.send_signal(signal.SIGINT)
+            assert publisher.wait(15) != 0
+            assert (tmp_path / "process-1.log").read_text().endswith("messages were not acknowledged\n")
+
+            assert broker.run("start").returncode == 0
+            cluster.produce(("rig", message) for message in readings(frame[1200:]))
+            eventually(lambda: is_ready(worker) and worker.total("interwoven_alert_active") == 1)
+            assert worker.stop() == 0
+            log = (tmp_path / "process-0.log").read_text()
+            assert ("not answering" in log, "answering again" in log, "Traceback" in log) == (True, True, False)
+            assert len(cluster.alerts().splitlines()) == 1
+        finally:
+            cluster.stop()
