@@ -11,6 +11,7 @@ from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.intake.batch import Batch, Message, Record
 from interwoven.pipeline.intake.rows import FLUSH, Layout, Rows
 from interwoven.pipeline.roster import Roster
+from interwoven.pipeline.snapshot import Section, restore, snapshot
 from interwoven.schemas.block import Block
 from interwoven.schemas.limits import MAX_MAGNITUDE
 from interwoven.schemas.settings import Settings
@@ -23,7 +24,17 @@ class Engine:
     def __init__(self, settings: Settings, provisional_fits: bool = True) -> None:
         """Provisional fits only inform whoever is watching: alerts are the same without them."""
         self.roster = Roster(settings, provisional_fits)
+        self._settings = settings
         self._max_future = parse_duration(settings.max_future)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy goes through snapshots. Copied field by field, its kernels would write to the original's arrays."""
+        saved = [snapshot(asset) for asset in self.roster.by_name.values()]
+        return Engine, (self._settings, self.roster.provisional_fits), saved
+
+    def __setstate__(self, saved: list[dict[str, Section]]) -> None:
+        for sections in saved:
+            restore(self.roster, sections)
 
     def process(self, records: Iterable[Record]) -> Output:
         batch = self.batch()

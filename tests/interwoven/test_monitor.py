@@ -1,5 +1,7 @@
+import copy
 import doctest
 import importlib
+import pickle
 import pkgutil
 import re
 import subprocess
@@ -23,6 +25,16 @@ def test_readings_one_by_one_give_the_alerts_of_a_table_as_they_happen():
     changes = [(time, alert) for time, row in frame.iterrows() for alert in single.update("rig", time, row)]
     assert single.alerts == whole.alerts
     assert (changes[0][0], changes[-1][0]) == (whole.alerts[0].fired_at, whole.alerts[0].resolved_at)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda monitor: pickle.loads(pickle.dumps(monitor))])
+def test_a_copy_of_a_monitor_goes_its_own_way(duplicate):
+    frame, original = rig(), Monitor(learn_until=LEARN_UNTIL)
+    original.update_frame(frame[:1100])
+    other = duplicate(original)
+    assert len(other.update_frame(biased(frame, "flow", 20, 1200)[1100:])) == 1
+    assert (original.update_frame(frame[1100:]), original.rejected) == ([], {})
+    assert original.status().score < 1 < other.status().score
 
 
 def test_rejections_are_counted_and_the_latest_kept():
