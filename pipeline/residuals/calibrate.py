@@ -27,6 +27,10 @@ MARGIN = 1.3
 # Changes beyond this quantile are too rare for a sample to show how a relation behaves during them.
 USUAL_MOTION = 0.99
 
+# A periodic residual cancels within a window, until a frame is skipped. So a window is trusted to do at most this
+# much better than it would on white noise.
+CANCELLING = 0.5
+
 # No relation is trusted to better than this share of its target's spread, whatever it achieved while learning.
 TIGHTEST = 0.03
 
@@ -61,7 +65,7 @@ def tolerances(residual: Floats, profile: Profile, relations: int) -> tuple[floa
         means = np.abs(sums[window:] - sums[:-window]) / window
         independent = max(min(samples, len(residual) / window), 2)
         deviations = -stdtrit(independent - 1, FALSE_CHANCE / (2 * relations * len(WINDOWS)))
-        scale = max(np.sqrt(means @ means / len(means)), floor)
+        scale = max(np.sqrt(means @ means / len(means)), CANCELLING * residual.std() / np.sqrt(window), floor)
         found.append(float(max(deviations * scale, _beyond_tail(means))))
     return tuple(found)
 
