@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from interwoven.api.detector import RelationDetector
     from interwoven.api.discover import discover
     from interwoven.api.monitor import Monitor
     from interwoven.api.sparse import SparseFit, fit_sparse
@@ -19,6 +20,7 @@ __all__ = [
     "Monitor",
     "Publisher",
     "Relation",
+    "RelationDetector",
     "SparseFit",
     "discover",
     "fit_sparse",
@@ -32,6 +34,7 @@ _HOMES = {
     "Monitor": "api.monitor",
     "Publisher": "producers.publisher",
     "Relation": "pipeline.relations.model",
+    "RelationDetector": "api.detector",
     "SparseFit": "api.sparse",
     "discover": "api.discover",
     "fit_sparse": "api.sparse",

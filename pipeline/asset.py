@@ -138,7 +138,8 @@ class Asset:
         assert self.learning
         arrays = self.running.arrays
         table = Table(list(self.columns), *self.learning.sample.frames(arrays))
-        return discover_model(table, self.settings, int(arrays.head[0]["step"]), provisional)
+        step, phase, index = arrays.head[0][["step", "phase", "next_index"]].item()
+        return discover_model(table, self.settings, step, index * step + phase, provisional)
 
     def _start(self, output: Output) -> HeldRows:
         step, phase, lateness, start = grid.infer_grid(self.held, self.settings)
@@ -164,7 +165,7 @@ class Asset:
         over = period.is_over(arrays)
         if (period.take_provisional(arrays) and self._host.provisional_fits) or over:
             model = self.fit(provisional=not over)
-            self.run_on(with_model(arrays, model, self.columns), model)
+            self.run_on(with_model(arrays, model, self.columns, self.settings), model)
         if over:
             arrays.head[0]["armed"], arrays.head[0]["score"], self.learning = True, 0, None
 

@@ -49,6 +49,9 @@ HEAD = _record(
     armed="i8",  # Whether relations can break.
     forgetting="f8",
     score="f8",
+    peak_score="f8",  # The highest since learning ended, its relation and its frame.
+    peak_relation="i8",
+    peak_index="i8",
 )
 SENSOR = _record(
     known_from="i8",  # The first frame that waits for this sensor.

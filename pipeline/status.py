@@ -62,6 +62,12 @@ class Edge(NamedTuple):
     correlation: float
 
 
+class Peak(NamedTuple):
+    score: float
+    sensor: str
+    time: int
+
+
 def status_of(asset: Asset) -> Status:
     learning, running = asset.learning, asset.running
     if running is None:
@@ -86,6 +92,16 @@ def status_of(asset: Asset) -> Status:
     if unlearned := [name for name in _reporting(asset, arrays) if name not in model.profiles]:
         reason += f"; not watched, for lack of readings while learning: {some(unlearned)}"
     return Status("monitoring", "ok", reason, progress, score)
+
+
+def peak_of(asset: Asset) -> Peak | None:
+    """The highest score since learning ended."""
+    running = asset.running
+    if not running or not running.model or not running.arrays.head[0]["peak_score"]:
+        return None
+    head = running.arrays.head[0]
+    sensor = running.model.relations[head["peak_relation"]].target.sensor
+    return Peak(float(head["peak_score"]), sensor, int(head["peak_index"] * head["step"] + head["phase"]))
 
 
 def blind_shares(asset: Asset) -> dict[str, float]:

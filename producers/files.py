@@ -1,7 +1,8 @@
 """Reads CSV and Parquet files of readings."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -26,14 +27,21 @@ def read_files(paths: Iterable[Path]) -> Feed:
     parts: dict[str, list[Block]] = {}
     notes = []
     for path in paths:
-        try:
-            feed = feed_of(_read_table(path), asset_name(path))
-        except (InterwovenError, OSError, pyarrow.ArrowException) as error:
-            raise InterwovenError(f"{path}: {str(error).splitlines()[0][:300]}") from None
+        with naming(path):
+            feed = feed_of(read_table(path), asset_name(path))
         notes += [f"{path}: {note}" for note in feed.notes]
         for block in feed.blocks:
             parts.setdefault(block.header.asset, []).append(block)
     return Feed([_joined(blocks) for blocks in parts.values()], notes)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Whatever is wrong with the file becomes one line that starts with its name."""
+    try:
+        yield
+    except (InterwovenError, OSError, pyarrow.ArrowException) as error:
+        raise InterwovenError(f"{path}: {str(error).splitlines()[0][:300]}") from None
 
 
 def asset_name(path: Path) -> str:
@@ -46,7 +54,7 @@ def asset_name(path: Path) -> str:
     return path.name
 
 
-def _read_table(path: Path) -> pd.DataFrame:
+def read_table(path: Path) -> pd.DataFrame:
     if not path.is_file():
         raise InterwovenError("is a folder or a pipe: name a file" if path.exists() else "no such file")
     if path.suffix.lower() in _PARQUET:

@@ -16,7 +16,7 @@ from interwoven.schemas.topics import Topics
 
 
 class RelationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """The form of a sensor's relations."""
+    """The form of a sensor's relations, and how closely it is watched."""
 
     degree: Annotated[int, Meta(ge=1, le=8, description="Highest degree of a term")] | None = None
     d: Annotated[int, Meta(ge=1, le=MAX_LAG, description="Frames between one delay and the next")] | None = None
@@ -24,6 +24,10 @@ class RelationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     recursive: Annotated[bool, Meta(description="Use the sensor's own past. Default: one relation of each form")] | (
         None
     ) = None
+
+    min_deviation: Annotated[float, Meta(ge=0, description="An error too small to alert on, in its units")] | None = (
+        None
+    )
 
     def __post_init__(self) -> None:
         if self.longest_lag() > MAX_LAG:
@@ -59,6 +63,7 @@ class AssetSettings(RelationSettings, frozen=True, kw_only=True):
     targets: Annotated[tuple[str, ...], Meta(min_length=1, description="Fit relations for these sensors only")] | (
         None
     ) = None
+    sensitivity: Annotated[float, Meta(ge=0.01, le=4, description="Above 1 for more alerts. Default: 1")] | None = None
     sensor: Annotated[dict[str, RelationSettings], Meta(description="Overrides by sensor name")] | None = None
 
     def __post_init__(self) -> None:

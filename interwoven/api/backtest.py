@@ -9,7 +9,7 @@ from msgspec import structs
 
 from interwoven.api.monitor import Monitor
 from interwoven.pipeline.relations.model import Model
-from interwoven.pipeline.status import Status, blind_shares
+from interwoven.pipeline.status import Peak, Status, blind_shares, peak_of
 from interwoven.producers.playback import slices
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.block import Block
@@ -25,6 +25,8 @@ class Backtest(NamedTuple):
     alerts: list[Alert]
     rejected: Counter[str]
     blind: dict[str, float]  # The share of monitored frames that lacked each sensor.
+    peak: Peak | None
+    end: int  # The time of its last usable reading.
     shortened_to: datetime | None  # Where learning ended, if the default period did not fit.
 
 
@@ -36,9 +38,19 @@ def backtest(block: Block, settings: Settings, on_rows: Callable[[int], None]) -
     if is_default and monitor.status(name).score is None:
         shortened_to = to_datetime(block.times[len(block.times) // 4])
         monitor = _replayed(block, settings, structs.replace(own, learn_until=shortened_to), lambda rows: None)
-    status, blind = monitor.status(name), blind_shares(monitor.engine.roster.by_name[name])
-    model = None if status.score is None else monitor.model(name)
-    return Backtest(name, len(block.times), status, model, monitor.alerts, monitor.rejected, blind, shortened_to)
+    status, asset = monitor.status(name), monitor.engine.roster.by_name[name]
+    return Backtest(
+        asset=name,
+        rows=len(block.times),
+        status=status,
+        model=None if status.score is None else monitor.model(name),
+        alerts=monitor.alerts,
+        rejected=monitor.rejected,
+        blind=blind_shares(asset),
+        peak=peak_of(asset),
+        end=int(asset.running.arrays.head[0]["newest"] if asset.running else block.times[-1]),
+        shortened_to=shortened_to,
+    )
 
 
 def _replayed(block: Block, settings: Settings, own: AssetSettings, on_rows: Callable[[int], None]) -> Monitor:

@@ -22,6 +22,9 @@ LearnUntil = Annotated[
 ]
 LearnFor = Annotated[str | None, Option(metavar="DURATION", help="Learn for this long, such as 12h. [default: 7d]")]
 Step = Annotated[str | None, Option(metavar="DURATION", help="Time between frames. [default: from the readings]")]
+Sensitivity = Annotated[
+    float | None, Option(metavar="X", help="Above 1 for more alerts, below for fewer. [default: 1]")
+]
 MetricsHost = Annotated[str | None, Option(metavar="HOST", help="The address to serve on. [default: 127.0.0.1]")]
 MetricsPort = Annotated[int | None, Option(metavar="PORT", help="The port of /metrics; 0 picks one. [default: 9464]")]
 

@@ -2,20 +2,22 @@
 
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median_low
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from interwoven.cli.options import Config, LearnFor, LearnUntil, Step, load_settings
+from interwoven.cli.options import Config, LearnFor, LearnUntil, Sensitivity, Step, load_settings
 from interwoven.cli.terminal import alert_json, alert_text, note, plain, progress_bar, writing
 from interwoven.schemas.alert import in_order
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings, matches
-from interwoven.schemas.times import format_time, to_micros
+from interwoven.schemas.times import DAY, format_duration, format_time, to_micros
 from interwoven.schemas.wording import counted, some
 
 if TYPE_CHECKING:
     from interwoven.api.backtest import Backtest
+    from interwoven.api.labels import Scored
     from interwoven.schemas.block import Block
 
 # Alerts printed for each asset. --alerts writes them all.
@@ -33,21 +35,29 @@ def replay(
     learn_until: LearnUntil = None,
     learn_for: LearnFor = None,
     step: Step = None,
+    sensitivity: Sensitivity = None,
+    labels: Annotated[Path | None, Option(metavar="CSV", help="Known faults to score: asset,start,end.")] = None,
     alerts: Annotated[Path | None, Option(metavar="OUT.jsonl", help="Write the alerts here, one a line.")] = None,
     equations: Annotated[bool, Option("--equations", help="Print the relations that were learned.")] = False,
     config: Config = None,
 ) -> None:
     """Backtest: the alerts that these readings would have raised live."""
-    settings = load_settings(config, learn_until=learn_until, learn_for=learn_for, step=step)
-    if alerts and alerts.exists() and any(file.exists() and alerts.samefile(file) for file in files):
+    settings = load_settings(config, learn_until=learn_until, learn_for=learn_for, step=step, sensitivity=sensitivity)
+    if (
+        alerts
+        and alerts.exists()
+        and any(one and one.exists() and alerts.samefile(one) for one in [*files, labels, config])
+    ):
         raise InterwovenError(f"--alerts would overwrite the input {alerts}: name another file")
     from interwoven.api.backtest import backtest
+    from interwoven.api.labels import read_labels, score_labels
     from interwoven.producers.files import read_files
 
     blocks, notes = read_files(files)
     for text in notes:
         note(text)
     _check_fit(settings, blocks)
+    faults = read_labels(labels, [block.header.asset for block in blocks]) if labels else None
     with ExitStack() as stack:
         out = stack.enter_context(writing(alerts)) if alerts else None
         with progress_bar("Replaying", sum(len(block.times) for block in blocks)) as on_rows:
@@ -61,6 +71,19 @@ def replay(
         raise InterwovenError(
             "learning never ended, so nothing was monitored: give more rows or an earlier --learn-until"
         )
+    if faults is not None:
+        _report_labels(score_labels(faults, results))
+
+
+def _report_labels(scored: "Scored") -> None:
+    print("Against the labels:")
+    for (asset, start, _), outcome in scored.outcomes:
+        print(plain(f"  {format_time(start)}  {asset}  {outcome}"))
+    delay = f", after a median of {format_duration(median_low(scored.delays))}" if scored.delays else ""
+    print(f"  found {len(scored.delays)} of {counted(scored.watched_faults, 'fault')}{delay}")
+    if scored.healthy_time:
+        rate = f"{scored.false_alerts * 7 * DAY / scored.healthy_time:,.2f} a week for each asset"
+        print(f"  {counted(scored.false_alerts, 'false alert')} in {format_duration(scored.healthy_time)}: {rate}")
 
 
 def _check_fit(settings: Settings, blocks: "list[Block]") -> None:
@@ -88,6 +111,10 @@ def _report(result: "Backtest", equations: bool) -> None:
     print(plain(f"  {result.status.state}: {result.status.reason}"))
     if blind := [f"{sensor} ({share:.0%})" for sensor, share in result.blind.items() if share >= NOTABLY_BLIND]:
         print(plain(f"  missing in some of the monitored frames: {some(blind)}"))
+    if result.peak and not result.alerts:
+        score, sensor, time = result.peak
+        brief = ", too briefly to alert" if score > 1 else ""
+        print(plain(f"  closest: {sensor} reached {score:.0%} of its tolerance at {format_time(time)}{brief}"))
     if result.rejected:
         print(f"  values rejected: {', '.join(f'{n:,} {reason}' for reason, n in result.rejected.most_common())}")
     if equations and result.model:

@@ -26,7 +26,7 @@ LEAST_EXPLAINED = 0.1
 MOST_MISSING = 0.5
 
 
-def discover_model(table: Table, settings: AssetSettings, step: int, provisional: bool) -> Model:
+def discover_model(table: Table, settings: AssetSettings, step: int, until: int, provisional: bool) -> Model:
     sensors = range(len(table.names))
     profiles = [table.profile(sensor) for sensor in sensors]
     with one_thread():
@@ -34,6 +34,7 @@ def discover_model(table: Table, settings: AssetSettings, step: int, provisional
     return Model(
         provisional=provisional,
         step=step,
+        until=until,
         frames=int(table.fresh.any(axis=0).sum()),
         profiles=dict(zip(table.names, profiles, strict=True)),
         groups=tuple(tuple(table.names[sensor] for sensor in group) for group in groups),

@@ -68,6 +68,7 @@ class Profile(Struct, frozen=True):
 class Model(Struct, frozen=True):
     provisional: bool  # From part of the learning period. It raises no alert.
     step: int  # Microseconds.
+    until: int  # The time of the first frame that it did not learn from.
     frames: int
     profiles: dict[str, Profile]
     groups: tuple[tuple[str, ...], ...]  # Aligned sensors, each group's lead first.

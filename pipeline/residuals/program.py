@@ -6,7 +6,9 @@ import numpy as np
 
 from interwoven.pipeline.relations.model import Model, Relation
 from interwoven.pipeline.residuals.frozen import frozen_after
+from interwoven.pipeline.residuals.tuning import tuned_tolerances
 from interwoven.pipeline.state import INPUT, PRODUCT, RELATION, TERM, Arrays
+from interwoven.schemas.settings import AssetSettings
 
 # A relation is loose if its error is over this share of its target's spread. Only loose ones follow slow drift:
 # a tight one that healed by itself would learn a fault as normal.
@@ -17,7 +19,7 @@ LOOSE = 0.2
 DRIFT_FRAMES = 2000
 
 
-def with_model(arrays: Arrays, model: Model, columns: dict[str, int]) -> Arrays:
+def with_model(arrays: Arrays, model: Model, columns: dict[str, int], settings: AssetSettings) -> Arrays:
     monomials = [term.factors for relation in model.relations for term in relation.terms]
     simple = list(dict.fromkeys([*(relation.target for relation in model.relations), *itertools.chain(*monomials)]))
     # A product is one factor times a shorter product, which is listed before it and may be shared.
@@ -29,12 +31,14 @@ def with_model(arrays: Arrays, model: Model, columns: dict[str, int]) -> Arrays:
         row["column"], row["lag"], row["counter"] = columns[one.sensor], one.lag, one.counter
         row["low"], row["high"] = profile.low, profile.high
         row["per_spread"] = 1 / profile.spread if profile.spread else 0
+    deviations = {name: least for name in model.profiles if (least := settings.for_sensor(name).min_deviation)}
     terms: list[tuple[float, int]] = []
     relations = np.zeros(len(model.relations), RELATION)
     for row, relation in zip(relations, model.relations, strict=True):
         row["target"], row["first"], row["incident"] = place[relation.target,], len(terms), -1
         terms += [(term.coefficient, place[term.factors]) for term in relation.terms]
-        row["end"], row["constant"], row["tolerances"] = len(terms), relation.constant, relation.tolerances
+        row["end"], row["constant"] = len(terms), relation.constant
+        row["tolerances"] = tuned_tolerances(relation, model, settings.sensitivity or 1, deviations)
         row["motion"], row["calm"] = relation.motion, relation.error**2
         row["frozen_after"] = np.inf if relation.terms else frozen_after(model.profiles[relation.target.sensor])
         row["drift"] = 1 / min(DRIFT_FRAMES, model.frames) if _is_loose(relation, model) else 0

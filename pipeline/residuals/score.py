@@ -164,3 +164,8 @@ def score_frame(arrays: Arrays) -> None:
         elif relation.score > 1 and relation.heat >= BREAKING_HEAT and head.armed:
             head.wake_count = head.count
     head.score = highest
+    if head.armed and highest > head.peak_score:
+        head.peak_score, head.peak_index = highest, head.next_index - 1
+        for at in range(len(arrays.relations)):
+            if arrays.relations[at].score == highest:
+                head.peak_relation = at

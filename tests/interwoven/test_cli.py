@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from tests.feeds import LEARN_UNTIL, biased, rig
+from tests.feeds import LEARN_UNTIL, at, biased, rig
 from tests.programs import COMMAND, eventually, free_ports, get, interwoven, samples
 
 
@@ -49,6 +49,45 @@ def test_replay_says_when_a_sensor_was_missing_although_it_came_back(tmp_path):
         "monitored frames: valve (25%)"
         in interwoven("replay", tmp_path / "pump.csv", "--learn-until", LEARN_UNTIL).stdout
     )
+
+
+def test_with_no_alert_replay_says_what_it_watched_and_how_close_it_came(tmp_path):
+    biased(rig(), "heat", 1.2, 1300, 1301).to_csv(tmp_path / "pump.csv")
+    printed = interwoven("replay", tmp_path / "pump.csv", "--learn-until", LEARN_UNTIL).stdout
+    assert re.search(r"no alerts\n.*\n  monitoring: \d+ relations among 6 sensors", printed)
+    assert re.search(
+        r"closest: (heat|load|fan) reached [12]\d\d% of its tolerance at 2024-03-01T00:21:40Z, too br", printed
+    )
+
+
+def test_labels_give_faults_found_delays_and_false_alerts(tmp_path):
+    biased(biased(rig(2001), "flow", 20, 1210, 1300), "heat", 20, 1800, 1850).to_csv(tmp_path / "pump.csv")
+    spans = [(100, 200), (1200, 1300), (1500, 1600), (1550, 1700), (5000, 5100)]
+    (tmp_path / "labels.csv").write_text("start,end\n" + "".join(f"{at(a)},{at(b)}\n" for a, b in spans))
+    flags = ["--learn-until", LEARN_UNTIL, "--labels", tmp_path / "labels.csv"]
+    assert interwoven("replay", tmp_path / "pump.csv", *flags).stdout.partition("labels:\n")[2].splitlines() == [
+        "  2024-03-01T00:01:40Z  pump  in the learning period, so learned as normal",
+        "  2024-03-01T00:20:00Z  pump  found after 11s: flow",
+        "  2024-03-01T00:25:00Z  pump  missed",
+        "  2024-03-01T00:25:50Z  pump  missed",
+        "  2024-03-01T01:23:20Z  pump  after the last reading",
+        "  found 1 of 3 faults, after a median of 11s",
+        "  1 false alert in 11.7m: 864.00 a week for each asset",  # 700 healthy seconds.
+    ]
+
+
+@pytest.mark.parametrize(
+    ("labels", "text"),
+    [
+        ("from,to\n2024-03-01,2024-03-02\n", "needs the columns start and end"),
+        ("start,end\n01/03/2024,02/03/2024\n", "row 1: '01/03/2024' is not an ISO 8601 time"),
+        ("start,end\n2024-03-02,2024-03-01\n", "row 1: it ends before it starts"),
+        ("asset,start,end\npump-8,2024-03-01,2024-03-02\n", "names none of the assets replayed"),
+    ],
+)
+def test_labels_that_cannot_be_used_give_one_line(file, tmp_path, labels, text):
+    (tmp_path / "labels.csv").write_text(labels)
+    assert_one_line(interwoven("replay", file, "--labels", tmp_path / "labels.csv", check=False), text)
 
 
 def assert_one_line(done, text):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from interwoven import Monitor
@@ -123,6 +124,28 @@ def test_a_dead_sensor_degrades_the_asset_and_the_rest_stay_watched():
 def test_losing_sight_of_a_fault_does_not_resolve_it():
     [alert] = Run([block(biased(biased(rig(), "flow", 20, 1100), "flow", np.nan, 1200))]).alerts
     assert alert.resolved_at is None
+
+
+@pytest.mark.parametrize(("sensitivity", "by", "alerts"), [(1, 0.85, 0), (4, 0.85, 1), (1, 1.3, 1), (1 / 16, 1.3, 0)])
+def test_sensitivity_sets_the_smallest_fault_that_alerts(sensitivity, by, alerts):
+    frame = pd.DataFrame({"x": np.tile([1.0, 2, 4, 3], 400)}, rig().index)
+    frame["y"] = 2 * frame["x"]
+    settings = {"targets": ["y"], "recursive": False}
+    tolerance = Run([block(frame)], **settings).asset.running.model.relation("y").tolerances[0]
+    run = Run([block(biased(frame, "y", by * tolerance, 1200))], sensitivity=sensitivity, **settings)
+    assert len(run.alerts) == alerts
+
+
+@pytest.mark.parametrize(("by", "alerts"), [(3, 0), (6, 1)])
+def test_a_minimum_deviation_holds_in_every_relation_that_uses_the_sensor(by, alerts):
+    frame = biased(rig(), "flow", by, 1200)
+    assert len(Run([block(frame)]).alerts) == 1
+    assert len(Run([block(frame)], sensor={"flow": {"min_deviation": 4}}).alerts) == alerts
+
+
+def test_a_strictly_periodic_sensor_raises_nothing_at_the_start_or_when_frames_are_skipped():
+    frame = pd.DataFrame({"x": np.tile([1.0, 2, 4, 3], 400)}, rig().index)
+    assert Run([block(frame.drop(frame.index[1100::37]))]).alerts == []
 
 
 def test_a_misspelt_target_is_not_shown_as_healthy():
