@@ -28,13 +28,15 @@ def find_delays(values: Floats) -> list[set[tuple[int, int]]]:
         unit = standardised(series).astype(np.float32)
         left = 1 - (unit @ unit.T) ** 2
         best, best_lag = left.copy(), np.zeros(left.shape, int)
-        for lag in range(1, longest + 1):
+        for lag in range(1, longest + 2):
             later, earlier = unit[:, lag:], unit[:, :-lag]
             lengths = np.outer(np.einsum("ij,ij->i", later, later), np.einsum("ij,ij->i", earlier, earlier))
             left_here = 1 - (later @ earlier.T) ** 2 / np.maximum(lengths, 1e-12)
             best_lag[left_here < best] = lag
             best = np.minimum(best, left_here)
-        for target, others in enumerate(np.where(best < CLEARLY_BETTER * left - 1e-6, best, np.inf)):
+        # Agreement that is still rising past the longest delay comes from a slow lag, which no one delay describes.
+        is_delay = (best < CLEARLY_BETTER * left - 1e-6) & (best_lag <= longest)
+        for target, others in enumerate(np.where(is_delay, best, np.inf)):
             others[target] = np.inf
             nearest = np.argsort(others, kind="stable")[:MOST_DELAYS].tolist()
             found[target] |= {(other, int(best_lag[target, other])) for other in nearest if others[other] < np.inf}
