@@ -1,6 +1,5 @@
 """Publishes readings to Kafka, packed in blocks."""
 
-import warnings
 from collections.abc import Mapping
 from datetime import datetime
 from types import TracebackType
@@ -9,7 +8,7 @@ from typing import Self
 import pandas as pd
 
 from interwoven.producers.client import Sender
-from interwoven.producers.tables import block_of, feed_of, header_of
+from interwoven.producers.tables import block_of, blocks_of, header_of
 from interwoven.schemas.block import Block, encode_block
 from interwoven.schemas.settings import Settings, settings_from
 
@@ -36,10 +35,7 @@ class Publisher:
 
     def send_frame(self, frame: pd.DataFrame, asset: str = "asset") -> None:
         """A table with times in its index or a `time` column. An `asset` column overrides `asset`."""
-        blocks, notes = feed_of(frame, asset)
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
-        for block in blocks:
+        for block in blocks_of(frame, asset):
             self.send_block(block)
 
     def send_block(self, block: Block) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+import warnings
 from collections.abc import Mapping
 from datetime import datetime
 from numbers import Real
@@ -89,6 +90,14 @@ def feed_of(table: pd.DataFrame, asset: str) -> Feed:
         _check_repeats(block, notes)
         blocks.append(block)
     return Feed(blocks, notes)
+
+
+def blocks_of(table: pd.DataFrame, asset: str) -> list[Block]:
+    """For the Python API: the notes become warnings, at the line of the user's call."""
+    blocks, notes = feed_of(table, asset)
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+    return blocks
 
 
 def block_of(asset: str, time: datetime | str, values: Mapping[str, Any]) -> Block:

@@ -10,7 +10,7 @@ from interwoven.api.monitor import Monitor
 from interwoven.pipeline.learning.period import FEWEST_FRAMES
 from interwoven.pipeline.relations.model import Model
 from interwoven.producers.playback import play
-from interwoven.producers.tables import feed_of, time_column
+from interwoven.producers.tables import blocks_of, time_column
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.times import LATEST, to_datetime
 
@@ -23,9 +23,7 @@ def discover(frame: pd.DataFrame, **settings: Any) -> Model:
     """
     if not isinstance(frame.index, pd.DatetimeIndex) and time_column(frame) is None:
         frame = frame.set_axis(pd.date_range("2000-01-01", periods=len(frame), freq="s", tz="UTC"))
-    blocks, notes = feed_of(frame, "asset")
-    for note in notes:
-        warnings.warn(note, stacklevel=2)
+    blocks = blocks_of(frame, "asset")
     if len(blocks) > 1:
         raise InterwovenError(f"the table has {len(blocks)} assets: pass one asset's rows at a time")
     monitor = Monitor(**{"learn_until": to_datetime(LATEST), **settings})

@@ -1,7 +1,6 @@
 """The engine in the user's own process."""
 
 import time as clock
-import warnings
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -14,7 +13,7 @@ from interwoven.pipeline.engine import Engine
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.status import Status, dependencies_of, status_of
 from interwoven.producers.playback import play
-from interwoven.producers.tables import block_of, feed_of, header_of
+from interwoven.producers.tables import block_of, blocks_of, header_of
 from interwoven.schemas.alert import Alert, AlertLog
 from interwoven.schemas.block import Block
 from interwoven.schemas.errors import InterwovenError
@@ -48,10 +47,7 @@ class Monitor:
 
     def update_frame(self, frame: pd.DataFrame, asset: str = "asset") -> list[Alert]:
         """Take a table with times in its index or a `time` column. An `asset` column overrides `asset`."""
-        blocks, notes = feed_of(frame, asset)
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
-        return self.update_blocks(play(blocks, None))
+        return self.update_blocks(play(blocks_of(frame, asset), None))
 
     def update_blocks(self, blocks: Iterable[Block]) -> list[Alert]:
         events = []
