@@ -18,6 +18,9 @@ from interwoven.schemas.times import SECOND
 DETAIL_SERIES = 10_000
 ASSET_DETAIL_SERIES = 200
 
+# Unwatched sensors that are named for one asset. Its coverage counts them all.
+UNWATCHED_SERIES = 10
+
 # name: (labels beside the asset, help)
 _ASSET_METRICS = {
     "asset_status": (["status", "cause"], "1 for the asset's present status"),
@@ -26,7 +29,10 @@ _ASSET_METRICS = {
     "asset_last_reading_timestamp_seconds": ([], "The time in the asset's newest reading"),
     "asset_last_alert_timestamp_seconds": ([], "When the asset's newest alert fired"),
     "asset_surplus_readings": ([], "Readings unused because their sensor had a value in that frame already"),
-    "alert_active": (["id", "kind", "severity"], "1 while the incident is open"),
+    "asset_coverage_ratio": ([], "The share of the asset's sensors that are learned and sound"),
+    "alert_active": (["id", "severity"], "1 while the incident is open"),
+    "alert_info": (["id", "kind", "acknowledged"], "1 for what is known of an open incident now"),
+    "sensor_unwatched": (["sensor", "cause"], "1 for a sensor that is missing, frozen, noisy, out of range or new"),
     "alert_suspect": (["sensor"], "The sensor's rank among an open incident's suspects; 1 is the likeliest"),
     "sensor_residual": (["sensor"], "Actual less expected, in the sensor's units"),
     "sensor_score": (["sensor"], "The sensor's residual over its tolerance; above 1 is abnormal"),
@@ -91,6 +97,8 @@ def _overview(asset: Asset) -> Iterator[_Series]:
     yield "asset_learning_progress_ratio", [], status.progress
     if status.score is not None:
         yield "asset_score", [], status.score
+        yield "asset_coverage_ratio", [], status.coverage
+    yield from (("sensor_unwatched", list(pair), 1) for pair in list(status.unwatched.items())[:UNWATCHED_SERIES])
     if running:
         yield "asset_last_reading_timestamp_seconds", [], running.arrays.head[0]["newest"] / SECOND
         yield "asset_surplus_readings", [], running.arrays.head[0]["surplus"]
@@ -98,7 +106,8 @@ def _overview(asset: Asset) -> Iterator[_Series]:
         yield "asset_last_alert_timestamp_seconds", [], tracker.last_fired / SECOND
     ranks: dict[str, int] = {}
     for alert in tracker.alerts():
-        yield "alert_active", [alert.id, alert.kind, alert.severity], 1
+        yield "alert_active", [alert.id, alert.severity], 1
+        yield "alert_info", [alert.id, alert.kind, str(alert.acknowledged_at is not None).lower()], 1
         ranks |= {sensor: min(rank, ranks.get(sensor, rank)) for rank, sensor in enumerate(alert.suspects, 1)}
     yield from (("alert_suspect", [sensor], rank) for sensor, rank in ranks.items())
 
@@ -114,6 +123,7 @@ def _detail(asset: Asset, share: int) -> Iterator[_Series]:
     if share:
         yield from (("dependency_correlation", [a, b], correlation) for a, b, correlation in edges_of(asset)[:share])
     if share and asset.running and (model := asset.running.model):
-        for relation in [relation for relation in model.relations if relation.terms][:share]:
-            labels = [relation.target.sensor, relation.form, str(model.provisional).lower(), relation.equation]
-            yield "relation_info", labels, 1
+        for sensor, form, equation in list(
+            dict.fromkeys((r.target.sensor, r.form, r.equation) for r in model.relations if r.terms)
+        )[:share]:
+            yield "relation_info", [sensor, form, str(model.provisional).lower(), equation], 1

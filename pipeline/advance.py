@@ -7,7 +7,9 @@ import numpy as np
 from interwoven.pipeline import compiled, state
 from interwoven.pipeline.compiled import Floats, Ints, Record, Records, fingerprint, kernel, step
 from interwoven.pipeline.dependencies import moments
+from interwoven.pipeline.duty import running
 from interwoven.pipeline.frames import align
+from interwoven.pipeline.health import checks
 from interwoven.pipeline.intake import rows as row_table
 from interwoven.pipeline.residuals import glitches, score
 from interwoven.pipeline.state import Arrays
@@ -29,6 +31,8 @@ def _close_frames(arrays: Arrays) -> bool:
         if not align.skip_long_gap(arrays):
             align.close_frame(arrays)
             moments.update_moments(arrays)
+            running.update_duty(arrays)
+            checks.check_sensors(arrays)
             glitches.excuse_glitch(arrays)
             score.score_frame(arrays)
     return False
@@ -69,4 +73,4 @@ def _build(sources: int) -> Callable[[Records, Ints, Records, Ints, Floats], int
     return advance
 
 
-advance = _build(fingerprint(compiled, state, align, moments, glitches, score, row_table))
+advance = _build(fingerprint(compiled, state, align, moments, running, checks, glitches, score, row_table))

@@ -1,30 +1,38 @@
-"""One asset, and its rare events: a new sensor, the first frame, a jump in time, a fit, an incident."""
+"""One asset: its sensors, the readings that wait outside its frames, and the model that it runs on."""
 
 from typing import NamedTuple, Protocol
 
 import msgspec
+from msgspec import structs
 
 from interwoven.pipeline.dependencies.moments import forgetting
+from interwoven.pipeline.duty.gates import with_gates
+from interwoven.pipeline.duty.spans import Span
 from interwoven.pipeline.frames import grid, jumps
 from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.frames.sources import Sources
-from interwoven.pipeline.incidents.tracker import Moment, Tracker
+from interwoven.pipeline.health.bounds import set_bounds
+from interwoven.pipeline.health.changes import Changes
+from interwoven.pipeline.incidents.incident import Moment
+from interwoven.pipeline.incidents.tracker import Tracker
 from interwoven.pipeline.intake.rows import Layout
 from interwoven.pipeline.learning.discover import discover_model
 from interwoven.pipeline.learning.period import Period
 from interwoven.pipeline.learning.sample import Sample
-from interwoven.pipeline.learning.stops import is_stopped
-from interwoven.pipeline.learning.table import Table
+from interwoven.pipeline.learning.table import Sensors, Table
 from interwoven.pipeline.relations.model import Model
-from interwoven.pipeline.residuals.frozen import frozen_sensors
 from interwoven.pipeline.residuals.program import with_model
-from interwoven.pipeline.state import NEVER, Arrays, address_table, new_arrays, widened
+from interwoven.pipeline.state import NEVER, SOUND, Arrays, address_table, new_arrays, widened
+from interwoven.pipeline.upkeep.exchange import longest_lag
+from interwoven.pipeline.upkeep.study import Planner
+from interwoven.pipeline.upkeep.versions import Versions
 from interwoven.schemas.alert import AlertEvent
+from interwoven.schemas.condition import parse_condition
 from interwoven.schemas.limits import MAX_SENSORS
 from interwoven.schemas.reading import Reading
 from interwoven.schemas.rejection import Rejection
 from interwoven.schemas.settings import AssetSettings
-from interwoven.schemas.times import format_time, to_datetime
+from interwoven.schemas.times import MICROSECOND, duration_text, format_time, to_datetime
 
 # Frames of history, and so the length of a sample segment: four times the longest delay that is found unaided.
 HISTORY_FRAMES = 128
@@ -42,11 +50,6 @@ class Running(NamedTuple):
     model: Model | None
 
 
-class Learning(NamedTuple):
-    period: Period
-    sample: Sample
-
-
 class Host(Protocol):
     provisional_fits: bool
 
@@ -55,20 +58,46 @@ class Host(Protocol):
 
 class Asset:
     def __init__(self, name: str, partition: int, settings: AssetSettings, slot: int, host: Host) -> None:
-        self.name, self.partition, self.settings, self.slot, self._host = name, partition, settings, slot, host
-        self._wanted = settings.sensors and frozenset(settings.sensors)
+        self.name, self.partition, self.settings, self.slot, self.host = name, partition, settings, slot, host
         self.columns: dict[str, int] = {}
+        self.states: dict[str, list[str]] = {}  # Of each sensor of text.
         self.layouts: dict[tuple[str, ...], Layout] = {}
         self.sources = Sources()
         self.held = HeldRows()
         self.held_at = 0  # The asset's time when a jump was first held.
         self.earliest_decision = -NEVER  # Later than the asset's time after a flush, or while a jump is released.
         self.running: Running | None = None
-        self.learning: Learning | None = None
-        self.tracker = Tracker()
+        self.preset: Model | None = None  # Imported before the first frame.
+        self.period: Period | None = None  # While it learns.
+        self.sample: Sample | None = None  # While it learns, or gathers for a refit.
+        self.memory: Sample | None = None  # A little of what its model was fitted to. Without it there are no refits.
+        self.tracker, self.changes, self.planner, self.versions = Tracker(), Changes(), Planner(), Versions()
+        self.covered: list[str] = []  # Dead sensors that other relations stand in for.
+        self.mutes: list[Span] = []
+        self.command_ids: list[str] = []
+        self.checkup_count = 0
+        clauses = parse_condition(settings.off_when).clauses if settings.off_when else []
+        self._wanted = settings.sensors and {*settings.sensors, *(clause.sensor for clause in clauses)}
+        self.register([clause.column for clause in clauses])
+        for clause in clauses:
+            if clause.state is not None and clause.state not in self.states.setdefault(clause.sensor, []):
+                self.states[clause.sensor].append(clause.state)
+
+    @property
+    def now(self) -> int:
+        """The time of a decision made now."""
+        return max(int(self.running.arrays.head[0]["newest"]), self.earliest_decision) if self.running else 0
+
+    def moment(self, offset: int) -> Moment:
+        assert self.running
+        assert self.running.model
+        return Moment(
+            self.name, self.now, self.partition, offset, self.running.arrays, self.running.model, self.columns
+        )
 
     def wants(self, sensor: str) -> bool:
-        return not self._wanted or sensor in self._wanted
+        """A state's signal has a column once it is wanted."""
+        return not self._wanted or sensor in self._wanted or sensor in self.columns
 
     def register(self, sensors: list[str]) -> list[str]:
         """Give new sensors a column, which is inert until it has a value. Returns those that there is no room for."""
@@ -83,13 +112,13 @@ class Asset:
 
     def run_on(self, arrays: Arrays, model: Model | None) -> None:
         self._table = address_table(arrays)
-        self._host.bind(self.slot, self._table.ctypes.data)
+        self.host.bind(self.slot, self._table.ctypes.data)
         self.running = Running(arrays, model)
 
     def hold(self, time: int, values: list[tuple[int, float]], offset: int, output: Output) -> HeldRows | None:
         """Keep one of the first rows, or one far ahead. If it is returned others to run first, it was not kept."""
         if self.running:
-            self._drop_refuted(output)
+            self.drop_refuted(output)
         if time not in self.held.rows:
             if self.running is None and grid.has_enough(self.held):
                 return self._start(output)
@@ -112,64 +141,93 @@ class Asset:
             # That the feed has ended is known only after its last reading.
             self.earliest_decision = int(head["newest"]) + 1
 
-    def attend(self, offset: int, output: Output) -> None:
-        """Do whatever has fallen due, and tell the kernel when to stop next."""
-        assert self.running
-        self._drop_refuted(output)
-        if self.learning:
-            self._learn(self.learning, self.running.arrays)
-        (arrays, model), wake_count, wake_index = self.running, NEVER, NEVER
-        head = arrays.head[0]
-        if self.learning:
-            wake_count, wake_index = self.learning.period.wake(arrays)
-            wake_count = min(wake_count, self.learning.sample.due_count)
-        elif model:
-            now = max(int(head["newest"]), self.earliest_decision)
-            frozen, stopped = frozen_sensors(arrays, model, self.columns), is_stopped(arrays, model, self.columns)
-            moment = Moment(self.name, now, self.partition, offset, self.columns, frozen, stopped)
-            output.events.extend(self.tracker.review(arrays, model, moment))
-            wake_count = self.tracker.wake_count(arrays)
-        head["wake_count"] = min(wake_count, head["count"] + 1) if self.held.rows else wake_count
-        head["wake_index"] = wake_index
+    def sensors(self) -> Sensors:
+        """Whether a sensor is a counter is as the settings say, or else as the model has it."""
+        model = self.running.model if self.running and not self.period else None
+        counters = {name: profile.counter for name, profile in model.profiles.items()} if model else {}
+        types = ((name, self.settings.for_sensor(name).type) for name in self.columns)
+        return Sensors(
+            list(self.columns), counters | {name: kind == "counter" for name, kind in types if kind}, self.states
+        )
+
+    def table(self, sample: Sample) -> Table:
+        return Table(self.sensors(), *sample.frames(len(self.columns)))
 
     def fit(self, provisional: bool) -> Model:
-        """A model from what has been sampled so far."""
+        """A model from what the learning period has given so far."""
         assert self.running
-        assert self.learning
+        assert self.period
+        assert self.sample
         arrays = self.running.arrays
-        table = Table(list(self.columns), *self.learning.sample.frames(arrays))
-        step, phase, index = arrays.head[0][["step", "phase", "next_index"]].item()
-        return discover_model(table, self.settings, step, index * step + phase, provisional)
+        step, until = int(arrays.head[0]["step"]), grid.time_of(arrays, arrays.head[0]["next_index"])
+        table, span = self.table(self.sample.finished(arrays)), self.period.taught(arrays) * step
+        return structs.replace(discover_model(table, self.settings, step, until, span), provisional=provisional)
+
+    def install(self, model: Model, afresh: bool = False) -> None:
+        """Unless `afresh`, relations that the present model has too go on as they were."""
+        assert self.running
+        arrays, before = self.running.arrays, None if afresh else self.running.model
+        arrays = with_model(arrays, model, self.columns, self.settings, before, self.changes.coarse)
+        if not model.provisional:
+            set_bounds(arrays, model, self.columns, self.settings, self.changes.coarse)
+            arrays = with_gates(arrays, model, self.columns, self.settings)
+        self.run_on(arrays, model)
+
+    def replace_model(self, model: Model, offset: int, output: Output) -> None:
+        """An incident ends if none of its relations is left."""
+        self.install(model)
+        moment = self.moment(offset)
+        emptied = [incident for incident in self.tracker.incidents if not moment.members(incident)]
+        output.events.extend(self.tracker.resolve(incident, "new_model", moment) for incident in emptied)
+
+    def begin_learning(self, settings: AssetSettings, start: int) -> None:
+        assert self.running
+        arrays = self.running.arrays
+        self._forget(arrays)
+        self.period, self.sample, self.memory = Period.of(settings, start, arrays), Sample.from_now(arrays), None
+        empty = {name: getattr(arrays, name)[:0].copy() for name in ("inputs", "products", "terms", "relations")}
+        arrays.head[0]["armed"] = 0
+        self.run_on(with_gates(arrays._replace(**empty), None, self.columns, self.settings), None)
+
+    def begin_watching(self, model: Model, memory: Sample | None) -> None:
+        assert self.running
+        self._forget(self.running.arrays)
+        self.install(model, afresh=True)
+        head = self.running.arrays.head[0]
+        head["armed"], self.period, self.sample, self.memory = 1, None, None, memory
+        self.planner.strengths_count, self.planner.strange = int(head["count"]), int(head["strange"])
+
+    def _forget(self, arrays: Arrays) -> None:
+        """All that was concluded under another model."""
+        self.changes, self.planner, self.covered, self.tracker.earlier = Changes(), Planner(), [], []
+        arrays.head[0]["score"] = arrays.head[0]["peak_score"] = 0
+        arrays.sensors["checked"], arrays.sensors["trouble"], arrays.sensors["resets"] = 0, SOUND, 0
 
     def _start(self, output: Output) -> HeldRows:
-        step, phase, lateness, start = grid.infer_grid(self.held, self.settings)
+        settings = (
+            structs.replace(self.settings, step=duration_text(self.preset.step * MICROSECOND))
+            if self.preset
+            else self.settings
+        )
+        step, phase, lateness, start = grid.infer_grid(self.held, settings)
         self._refuse([time for time in self.held.rows if time < start], "no other reading is near", output)
-        forms = [self.settings, *map(self.settings.for_sensor, self.settings.sensor or ())]
-        depth = max(HISTORY_FRAMES, 1 << (4 * max(form.longest_lag() for form in forms) - 1).bit_length())
-        arrays = new_arrays(lateness + 1, depth, len(self.columns))
+        lags = [form.longest_lag() for form in (settings, *map(settings.for_sensor, settings.sensor or ()))]
+        lag = max(*lags, longest_lag(self.preset) if self.preset else 0)
+        arrays = new_arrays(lateness + 1, max(HISTORY_FRAMES, 1 << (4 * lag - 1).bit_length()), len(self.columns))
         head, index = arrays.head[0], (start - phase + step // 2) // step
-        head["step"], head["phase"], head["forgetting"] = step, phase, forgetting(self.settings, step)
+        head["step"], head["phase"], head["forgetting"] = step, phase, forgetting(settings, step)
         head["newest"], head["next_index"], head["due_index"], head["placed_index"] = start, index, index - 1, index
         arrays.sensors["known_from"][list(self.held.readings)] = -NEVER
         head["expected"] = len(self.held.readings)
-        self.learning = Learning(Period.of(self.settings, start, step), Sample(depth))
         self.run_on(arrays, None)
-        first, self.held = self.held, HeldRows()
+        if self.preset:
+            self.begin_watching(self.preset, memory=None)
+        else:
+            self.begin_learning(settings, start)
+        first, self.held, self.preset = self.held, HeldRows(), None
         return first
 
-    def _learn(self, learning: Learning, arrays: Arrays) -> None:
-        period, sample = learning
-        count = arrays.head[0]["count"]
-        if count == sample.due_count:
-            sample.take(arrays)
-        over = period.is_over(arrays)
-        if (period.take_provisional(arrays) and self._host.provisional_fits) or over:
-            model = self.fit(provisional=not over)
-            self.run_on(with_model(arrays, model, self.columns, self.settings), model)
-        if over:
-            arrays.head[0]["armed"], arrays.head[0]["score"], self.learning = True, 0, None
-
-    def _drop_refuted(self, output: Output) -> None:
+    def drop_refuted(self, output: Output) -> None:
         """A jump is refuted when the asset's time goes on without it."""
         assert self.running
         if self.held.rows and self.running.arrays.head[0]["newest"] > self.held_at:
@@ -179,7 +237,7 @@ class Asset:
     def _refuse(self, times: list[int], why: str, output: Output) -> None:
         names = list(self.columns)
         for time in times:
-            values: dict[str, float | bool | None] = {
+            values: dict[str, float | bool | str | None] = {
                 names[at]: value for at, value in self.held.rows.pop(time).items()
             }
             rejection = Rejection(

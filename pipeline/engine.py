@@ -6,13 +6,16 @@ import numpy as np
 
 from interwoven.pipeline.advance import DONE, TASK, WAKE, advance
 from interwoven.pipeline.asset import Asset, Output
+from interwoven.pipeline.attend import attend
+from interwoven.pipeline.commands import carry_out
 from interwoven.pipeline.compiled import Ints, Records
 from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.intake.batch import Batch, Message, Record
-from interwoven.pipeline.intake.rows import FLUSH, Layout, Rows
+from interwoven.pipeline.intake.rows import COMMAND, FLUSH, Layout, Rows
 from interwoven.pipeline.roster import Roster
 from interwoven.pipeline.snapshot import Section, restore, snapshot
 from interwoven.schemas.block import Block
+from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_MAGNITUDE
 from interwoven.schemas.settings import Settings
 from interwoven.schemas.times import format_time, parse_duration
@@ -53,11 +56,11 @@ class Engine:
 
     def run(self, batch: Batch) -> Output:
         output, rows = Output([], batch.rejections), batch.rows()
-        self._advance(rows, lambda row: batch.origins[rows.table[row]["chunk"]].offset, output)
+        self._advance(rows, lambda row: batch.origins[rows.table[row]["chunk"]].offset, output, batch)
         self._refuse_marked(batch, rows)
         return output
 
-    def _advance(self, rows: Rows, offset_of: Callable[[int], int], output: Output) -> None:
+    def _advance(self, rows: Rows, offset_of: Callable[[int], int], output: Output, batch: Batch) -> None:
         tasks = _tasks(rows.table["slot"])
         while len(tasks):
             advance(tasks, self.roster.addresses, rows.table, rows.words, rows.numbers)
@@ -65,24 +68,26 @@ class Engine:
             for task in tasks:
                 asset = self.roster.by_slot[task["slot"]]
                 if task["signal"] == WAKE:
-                    asset.attend(offset_of(task["last"]), output)
+                    attend(asset, offset_of(task["last"]), output)
                 else:
-                    self._take_rows(asset, task, rows, offset_of, output)
+                    self._take_rows(asset, task, rows, offset_of, output, batch)
 
     def _take_rows(
-        self, asset: Asset, task: Records, rows: Rows, offset_of: Callable[[int], int], output: Output
+        self, asset: Asset, task: Records, rows: Rows, offset_of: Callable[[int], int], output: Output, batch: Batch
     ) -> None:
         """The row that the kernel left to Python or, while the asset has no frames, all that it has."""
         for row in range(task["next"], task["next"] + 1 if asset.running else task["end"]):
             time, task["last"] = int(rows.table[row]["time"]), row
             if time == FLUSH:
                 asset.flush(output)
+            elif time == COMMAND:
+                _obey(asset, batch, int(rows.table[row]["chunk"]), output)
             elif released := asset.hold(time, rows.values_of(row), offset_of(row), output):
-                self._release(asset, released, time, offset_of(row), output)
+                self._release(asset, released, time, offset_of(row), output, batch)
                 return
             task["next"] += 1
 
-    def _release(self, asset: Asset, held: HeldRows, now: int, offset: int, output: Output) -> None:
+    def _release(self, asset: Asset, held: HeldRows, now: int, offset: int, output: Output, batch: Batch) -> None:
         """Run held rows in time order. What they lead to was decided by the reading that released them."""
         parts = []
         for time, row in sorted(held.rows.items()):
@@ -90,14 +95,15 @@ class Engine:
             parts += [layout.head, layout.pack_row(1, time, *row.values())]
         before = asset.earliest_decision
         asset.earliest_decision = max(before, now)
-        self._advance(Rows.of(parts, len(held.rows), len(held.rows)), lambda _: offset, output)
+        self._advance(Rows.of(parts, len(held.rows), len(held.rows)), lambda _: offset, output, batch)
         asset.earliest_decision = before
 
     def _refuse_marked(self, batch: Batch, rows: Rows) -> None:
         """Reject, once for each message, the values that the kernels counted as unusable."""
-        for chunk in np.flatnonzero(rows.unbounded):
+        for chunk in np.flatnonzero(rows.unbounded["count"]):
+            slot, count = rows.unbounded[chunk].item()
             detail = f"infinite, or larger than {MAX_MAGNITUDE:g}"
-            batch.refuse(batch.origins[chunk], "not_finite", detail, count=int(rows.unbounded[chunk]))
+            batch.refuse(batch.origins[chunk], "not_finite", detail, self.roster.by_slot[slot].name, count)
         if rows.table["late"].any():
             late = rows.table[rows.table["late"] > 0]
             counts = np.bincount(late["chunk"], late["late"])
@@ -106,6 +112,13 @@ class Engine:
                 detail = f"the frame of {time} had closed: it is old data, or later than lateness allows"
                 asset = self.roster.by_slot[late[first]["slot"]]
                 batch.refuse(batch.origins[chunk], "late", detail, asset.name, int(counts[chunk]))
+
+
+def _obey(asset: Asset, batch: Batch, chunk: int, output: Output) -> None:
+    try:
+        carry_out(asset, batch.orders[chunk], batch.origins[chunk].offset, output)
+    except InterwovenError as error:
+        batch.refuse(batch.origins[chunk], "bad_command", str(error), asset.name)
 
 
 def _tasks(slots: Ints) -> Records:

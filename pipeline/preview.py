@@ -6,18 +6,19 @@ import numpy as np
 
 from interwoven.pipeline.advance import TASK, advance
 from interwoven.pipeline.asset import Asset
+from interwoven.pipeline.frames.grid import time_of
 from interwoven.pipeline.intake.rows import SKIPPED, Layout, Rows
 from interwoven.pipeline.state import NEVER, Arrays, address_table
 
 
 def score_as_next_frame(asset: Asset, values: Mapping[str, float]) -> float:
     """Runs the kernel on a copy of the asset's arrays. 0 while it learns."""
-    if asset.running is None or asset.learning:
+    if asset.running is None or asset.period:
         return 0.0
     arrays = Arrays._make(array.copy() for array in asset.running.arrays)
     head, table = arrays.head[0], address_table(arrays)
     index, layout = int(head["next_index"]), Layout.of(0, [asset.columns.get(sensor, SKIPPED) for sensor in values])
-    rows = Rows.of([layout.head, layout.pack_row(1, index * head["step"] + head["phase"], *values.values())], 1, 1)
+    rows = Rows.of([layout.head, layout.pack_row(1, time_of(arrays, index), *values.values())], 1, 1)
     task, addresses = np.zeros(1, TASK), np.array([table.ctypes.data], np.int64)
     task["end"], head["wake_count"], head["wake_index"] = len(rows.table), NEVER, index + 1
     advance(task, addresses, rows.table, rows.words, rows.numbers)

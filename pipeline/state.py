@@ -19,6 +19,12 @@ MISSING, HELD, FRESH, BREAK = 0, 1, 2, 3
 # Residuals are averaged over each of these numbers of frames: sudden faults show in the first, small ones in the last.
 WINDOWS = (1, 4, 16)
 
+# What is wrong with a sensor on its own.
+SOUND, ABSENT, FROZEN, NOISY, OUT_OF_RANGE = range(5)
+
+# How a relation's offset follows its residual: never, slowly, or within a few frames.
+TIGHT, LOOSE, QUICK = range(3)
+
 # Further faults on an asset join its newest incident.
 MAX_INCIDENTS = 8
 
@@ -40,6 +46,9 @@ HEAD = _record(
     count="i8",
     filled="i8",  # Frames that had a fresh value.
     watched="i8",  # Those of them since learning ended.
+    taught="i8",  # Those of them that may be learned from.
+    fresh="i8",  # Whether the last frame had one.
+    strange="i8",  # Frames with an input well outside the range that was learned.
     run="i8",  # Frames since the last break.
     surplus="i8",  # Readings of a sensor that already had a value in their frame.
     late_rows="i8",  # In a row, since the last one that was in time.
@@ -47,10 +56,24 @@ HEAD = _record(
     wake_index="i8",
     glitch_count="i8",  # When a glitch was last excused.
     armed="i8",  # Whether relations can break.
+    muted="i8",
+    excluded="i8",  # Whether frames are in a span not to learn from.
+    told_off="i8",  # Whether the stop gates come from the settings.
+    stop_quorum="i8",  # Gates that make a stop.
+    low_quorum="i8",  # Gates that make idling or a run-down.
+    settle_frames="i8",
+    warm_frames="i8",
+    stopped="i8",
+    idle="i8",
+    unknown_idle="i8",  # Idle, and lower than it ever was while learning.
+    run_down="i8",  # Frames excused in the present run-down.
+    settled_count="i8",  # The last frame of a stop and its settling time.
+    paused_count="i8",  # Frames up to here are not judged.
+    warm_count="i8",  # Up to here, a relation waits until it has held once.
     forgetting="f8",
     score="f8",
-    peak_score="f8",  # The highest since learning ended, its relation and its frame.
-    peak_relation="i8",
+    peak_score="f8",  # The highest since learning ended, its sensor and its frame.
+    peak_column="i8",
     peak_index="i8",
 )
 SENSOR = _record(
@@ -62,7 +85,22 @@ SENSOR = _record(
     missed="i8",  # Watched frames in which it was missing.
     still="i8",  # Readings in a row that were equal.
     weight="f8",  # Of the observations behind its mean and covariances.
+    change="f8",  # Between its last two readings, and the two before.
+    earlier_change="f8",
+    absence="i8",  # Frames with other readings since its last.
+    longest_absence="i8",
+    checked="i4",  # Whether its health is checked.
+    trouble="i4",
+    zigzags="i4",  # A bit for each recent reading that turned sharply back, and how many are set.
+    zigzag_count="i4",
+    frozen_after="f8",  # The equal readings in a row from which it is frozen.
+    noisy_above="f8",
+    lowest="f8",
+    highest="f8",
+    resets="i8",  # For a counter whose resets are news: 1, and 2 once it has had one.
 )
+# A gate shows a stop while its sensor is from low to high or, if outside, while it is not.
+GATE = _record(column="u4", outside="u4", low="f8", high="f8", idle_below="f8", down_below="f8", motion="f8")
 INPUT = _record(column="u4", lag="i2", counter="i2", low="f8", high="f8", per_spread="f8", value="f8", excess="f8")
 PRODUCT = _record(left="u4", right="u4")  # Each of the last inputs is the product of two before it.
 TERM = _record(coefficient="f8", input="u4")
@@ -73,12 +111,20 @@ RELATION = _record(
     incident="i4",  # Its slot in incidents, or -1.
     seen="i8",
     seen_count="i8",
-    onset="i8",  # The asset's time when the score last rose above 1 from cold.
+    onset="i8",  # The index of the frame at which its present deviation began.
+    loud_count="i8",  # When it was last out of tolerance.
+    follows="i2",
+    is_level="i2",  # If so, it also breaks when its sensor is in trouble.
+    is_constant="i2",  # If so, a change is a notice.
+    warming="i2",
+    held="i8",  # Frames for which a quick offset has waited.
     constant="f8",
     offset="f8",
     drift="f8",  # How fast the offset follows the residual.
     score="f8",  # The highest of its windows' scores.
-    frozen_after="f8",  # For a level: the equal readings in a row that break it.
+    holds_below="f8",  # The score under which it holds again, once broken.
+    worst="f8",  # The largest mean residual of its incident.
+    scar="f8",  # Extra tolerance for what a large fault leaves behind.
     heat="f8",
     calm="f8",  # The mean square of its residual lately, outside incidents.
     within="i8",  # Frames in a row well within tolerance.
@@ -93,8 +139,12 @@ RELATION = _record(
     scores=("f8", len(WINDOWS)),
     recent=("f4", WINDOWS[-1]),
 )
-# When a relation of it was last broken, in how many frames one has been, and the longest recent pause.
-INCIDENT = _record(loud_count="i8", loud_frames="i8", lull="f8")
+INCIDENT = _record(
+    loud_count="i8",  # When a relation of it was last broken.
+    loud_frames="i8",  # In how many frames one has been.
+    lull="f8",  # The longest recent pause, and the longest of all.
+    longest_lull="i8",
+)
 
 
 class Arrays(NamedTuple):
@@ -112,6 +162,8 @@ class Arrays(NamedTuple):
     terms: Records
     relations: Records
     incidents: Records
+    gates: Records
+    teaches: NDArray[np.uint8]  # For each row of the history, whether it may be learned from.
 
 
 def new_arrays(open_depth: int, history_depth: int, width: int) -> Arrays:
@@ -133,6 +185,8 @@ def new_arrays(open_depth: int, history_depth: int, width: int) -> Arrays:
         terms=np.zeros(0, TERM),
         relations=np.zeros(0, RELATION),
         incidents=np.zeros(MAX_INCIDENTS, INCIDENT),
+        gates=np.zeros(0, GATE),
+        teaches=np.ones(history_depth, np.uint8),
     )
 
 
@@ -176,4 +230,6 @@ def attach(address: int) -> Arrays:
         carray(pointer(table[11, 0]), table[11, 1], TERM),
         carray(pointer(table[12, 0]), table[12, 1], RELATION),
         carray(pointer(table[13, 0]), table[13, 1], INCIDENT),
+        carray(pointer(table[14, 0]), table[14, 1], GATE),
+        carray(pointer(table[15, 0]), table[15, 1], np.uint8),
     )

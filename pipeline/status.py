@@ -3,21 +3,35 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.compiled import Floats
 from interwoven.pipeline.dependencies.moments import correlation_of, covariance_of
-from interwoven.pipeline.learning.stops import is_stopped
+from interwoven.pipeline.frames.grid import time_of
 from interwoven.pipeline.relations.model import Model
-from interwoven.pipeline.state import Arrays
+from interwoven.pipeline.state import ABSENT, FROZEN, NOISY, OUT_OF_RANGE, Arrays
+from interwoven.schemas.condition import parse_condition
 from interwoven.schemas.times import format_duration, format_time
 from interwoven.schemas.wording import counted, some
 
-State = Literal["learning", "monitoring", "off", "degraded"]
+State = Literal["learning", "monitoring", "off", "muted", "degraded"]
 Cause = Literal[
-    "starting", "learning", "ok", "stopped", "late_readings", "no_relations", "missing_sensors", "unknown_sensors"
+    "starting",
+    "learning",
+    "ok",
+    "idle",
+    "stopped",
+    "settling",
+    "muted",
+    "late_readings",
+    "no_relations",
+    "missing_sensors",
+    "unknown_sensors",
 ]
+Ailment = Literal["missing", "frozen", "noisy", "out_of_range", "unlearned"]
+
+_AILMENTS: dict[int, Ailment] = {ABSENT: "missing", FROZEN: "frozen", NOISY: "noisy", OUT_OF_RANGE: "out_of_range"}
 
 # A sensor is missing once it has skipped this many of its usual intervals. Fewer would flicker with each dropout.
 MISSING_INTERVALS = 16
@@ -38,6 +52,8 @@ class Status(Struct, frozen=True):
     reason: str
     progress: float  # Of learning, from 0 to 1.
     score: float | None = None  # Above 1 is abnormal. None while learning.
+    coverage: float = 0.0  # The share of its sensors that are learned and sound.
+    unwatched: dict[str, Ailment] = {}  # The others.
 
 
 class Dependencies(NamedTuple):
@@ -69,29 +85,22 @@ class Peak(NamedTuple):
 
 
 def status_of(asset: Asset) -> Status:
-    learning, running = asset.learning, asset.running
+    period, running = asset.period, asset.running
     if running is None:
         return Status("learning", "starting", "waiting for enough readings to tell how often they come", 0)
     (arrays, model), head = running, running.arrays.head[0]
-    progress = learning.period.progress(arrays) if learning else 1.0
-    score = None if learning else float(head["score"])
+    if period or model is None:
+        end, fewest, taught = (format_time(period.end), period.frames, period.taught(arrays)) if period else ("", 0, 0)
+        reason = f"learning until {end} and from at least {fewest:,} frames; it has {taught:,}"
+        status = Status("learning", "learning", reason, period.progress(arrays) if period else 0)
+    else:
+        unwatched = _unwatched(asset, arrays, model)
+        coverage = 1 - len(unwatched) / max(len(model.profiles.keys() | unwatched.keys()), 1)
+        status = Status(*_doing(asset, arrays, model, unwatched), 1.0, float(head["score"]), coverage, unwatched)
     if head["late_rows"] >= LATE_ROWS:
         reason = f"readings are too late to use: the asset's time is already {format_time(int(head['newest']))}"
-        return Status("degraded", "late_readings", reason, progress, score)
-    if learning or model is None:
-        end, fewest = (format_time(learning.period.end), learning.period.frames) if learning else ("", 0)
-        reason = f"learning until {end} and from at least {fewest:,} frames; it has {head['filled']:,}"
-        return Status("learning", "learning", reason, progress)
-    if problem := _blind_spot(asset, arrays, model):
-        return Status("degraded", *problem, progress, score)
-    if is_stopped(arrays, model, asset.columns):
-        return Status("off", "stopped", f"stopped, with {some(list(model.stop_levels))} at zero", progress, score)
-    relations = sum(bool(relation.terms) for relation in model.relations)
-    sensors, step = counted(len(model.profiles), "sensor"), format_duration(model.step)
-    reason = f"{counted(relations, 'relation')} among {sensors}, every {step}"
-    if unlearned := [name for name in _reporting(asset, arrays) if name not in model.profiles]:
-        reason += f"; not watched, for lack of readings while learning: {some(unlearned)}"
-    return Status("monitoring", "ok", reason, progress, score)
+        return structs.replace(status, state="degraded", cause="late_readings", reason=reason)
+    return status
 
 
 def peak_of(asset: Asset) -> Peak | None:
@@ -100,8 +109,8 @@ def peak_of(asset: Asset) -> Peak | None:
     if not running or not running.model or not running.arrays.head[0]["peak_score"]:
         return None
     head = running.arrays.head[0]
-    sensor = running.model.relations[head["peak_relation"]].target.sensor
-    return Peak(float(head["peak_score"]), sensor, int(head["peak_index"] * head["step"] + head["phase"]))
+    sensor = list(asset.columns)[head["peak_column"]]
+    return Peak(float(head["peak_score"]), sensor, time_of(running.arrays, head["peak_index"]))
 
 
 def blind_shares(asset: Asset) -> dict[str, float]:
@@ -161,18 +170,62 @@ def edges_of(asset: Asset) -> list[Edge]:
     return list(edges.values())
 
 
-def _blind_spot(asset: Asset, arrays: Arrays, model: Model) -> tuple[Cause, str] | None:
-    settings = asset.settings
-    named = [*(settings.sensors or ()), *(settings.targets or ()), *(settings.sensor or ())]
-    if unknown := [name for name in dict.fromkeys(named) if name not in model.profiles]:
-        return "unknown_sensors", f"the settings name sensors that did not report while it learned: {some(unknown)}"
+def _doing(asset: Asset, arrays: Arrays, model: Model, unwatched: dict[str, Ailment]) -> tuple[State, Cause, str]:
+    settings, head = asset.settings, arrays.head[0]
+    clauses = parse_condition(settings.off_when).clauses if settings.off_when else []
+    named = [
+        *(settings.sensors or ()),
+        *(settings.targets or ()),
+        *(settings.sensor or ()),
+        *(one.sensor for one in clauses),
+    ]
+    if unknown := [name for name in dict.fromkeys(named) if name not in model.profiles and name not in model.states]:
+        return (
+            "degraded",
+            "unknown_sensors",
+            f"the settings name sensors that did not report while it learned: {some(unknown)}",
+        )
     if not model.relations:
-        return "no_relations", "no sensor reported often enough to learn from"
-    sensors = arrays.sensors
-    silent = arrays.head[0]["next_index"] - sensors["last_index"] > MISSING_INTERVALS * sensors["interval"]
-    if silent.any() and (missing := [name for name in model.profiles if silent[asset.columns[name]]]):
-        return "missing_sensors", f"{len(missing)} of {len(model.profiles)} sensors have stopped: {some(missing)}"
-    return None
+        return "degraded", "no_relations", "no sensor reported often enough to learn from"
+    if head["muted"]:
+        return "muted", "muted", f"no new alerts until {format_time(_end_of_mute(asset))}"
+    missing = [name for name, ailment in unwatched.items() if ailment == "missing"]
+    if missing and (not head["stopped"] or any(one.column in missing for one in clauses)):
+        return (
+            "degraded",
+            "missing_sensors",
+            f"{len(missing)} of {len(model.profiles)} sensors have stopped: {some(missing)}",
+        )
+    if head["stopped"]:
+        at_zero = f"with {some(list(model.stop_levels)) or 'several sensors'} at zero"
+        return "off", "stopped", f"stopped, {f'as {settings.off_when}' if clauses else at_zero}"
+    if head["count"] <= head["settled_count"]:
+        return "off", "settling", f"settling for {settings.settle_for} after a stop"
+    relations = sum(bool(relation.terms) for relation in model.relations)
+    sensors, step = counted(len(model.profiles), "sensor"), format_duration(model.step)
+    reason = f"{counted(relations, 'relation')} among {sensors}, every {step}"
+    if unwatched:
+        reason += f"; not watched: {some([f'{name} ({ailment})' for name, ailment in unwatched.items()])}"
+    if study := asset.planner.study:
+        reason += f"; {study.gathered / study.frames:.0%} of the way to a refit, after {study.why}"
+    return ("monitoring", "idle", f"idle; {reason}") if head["idle"] else ("monitoring", "ok", reason)
+
+
+def _end_of_mute(asset: Asset) -> int:
+    end = time_of(asset.running.arrays, asset.running.arrays.head[0]["next_index"]) if asset.running else 0
+    for first, last in sorted(asset.mutes):
+        end = max(end, last) if first <= end else end
+    return end
+
+
+def _unwatched(asset: Asset, arrays: Arrays, model: Model) -> dict[str, Ailment]:
+    sensors, columns = arrays.sensors, asset.columns
+    silence = arrays.head[0]["next_index"] - sensors["last_index"]
+    silent = silence > np.maximum(MISSING_INTERVALS * sensors["interval"], 2 * sensors["longest_absence"])
+    troubles = np.where(silent, ABSENT, sensors["trouble"]).tolist()
+    found = {name: _AILMENTS[troubles[columns[name]]] for name in model.profiles if troubles[columns[name]]}
+    new = (name for name in _reporting(asset, arrays) if name not in model.profiles and not silent[columns[name]])
+    return found | dict.fromkeys(new, "unlearned")
 
 
 def _reporting(asset: Asset, arrays: Arrays) -> list[str]:

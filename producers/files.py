@@ -92,7 +92,18 @@ def _skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
 def _joined(blocks: list[Block]) -> Block:
     if len(blocks) == 1:
         return blocks[0]
-    table = pd.concat([pd.DataFrame(block.values, block.times, block.header.sensors) for block in blocks])
-    table = table.sort_index(kind="stable")
-    header = header_of(blocks[0].header.asset, tuple(table.columns))
+    parts, states = (
+        [pd.DataFrame(block.values, block.times, block.header.sensors) for block in blocks],
+        dict[str, list[str]](),
+    )
+    for part, block in zip(parts, blocks, strict=True):
+        for sensor, own in block.header.states.items():
+            known = states[sensor] = list(dict.fromkeys([*states.get(sensor, ()), *own]))
+            part[sensor] = part[sensor].map(dict(enumerate(map(known.index, own))))
+    for part, block in zip(parts, blocks, strict=True):
+        for sensor in states.keys() & set(block.header.sensors) - block.header.states.keys():
+            if part[sensor].notna().any():
+                raise InterwovenError(f"{sensor} of {block.header.asset} is text in one file and numbers in another")
+    table = pd.concat(parts).sort_index(kind="stable")
+    header = header_of(blocks[0].header.asset, tuple(table.columns), states=states)
     return Block(header, table.index.to_numpy(np.int64), table.to_numpy(float))

@@ -29,7 +29,7 @@ class Publisher:
         self._topic = bootstrap.topics.readings
         self._sender = Sender(bootstrap, self._topic)
 
-    def send(self, asset: str, time: datetime | str, values: Mapping[str, float | None]) -> None:
+    def send(self, asset: str, time: datetime | str, values: Mapping[str, float | str | None]) -> None:
         """One reading. A time without a zone is UTC."""
         self.send_block(block_of(asset, time, values))
 

@@ -15,9 +15,10 @@ import pandas as pd
 
 from interwoven.schemas.block import Block, BlockHeader
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.limits import MAX_NAME_LENGTH, MAX_SENSORS
+from interwoven.schemas.limits import MAX_NAME_LENGTH, MAX_SENSORS, MAX_STATES
+from interwoven.schemas.reading import is_state
 from interwoven.schemas.times import parse_time, to_micros
-from interwoven.schemas.wording import counted
+from interwoven.schemas.wording import counted, some
 
 TIME_COLUMNS = ("time", "timestamp", "datetime", "date", "ts")
 ASSET_COLUMN = "asset"
@@ -43,7 +44,7 @@ def time_column(table: pd.DataFrame) -> Any:
     return next(named, next(typed, None))
 
 
-def feed_of(table: pd.DataFrame, asset: str) -> Feed:
+def feed_of(table: pd.DataFrame, asset: str, announce_states: bool = True) -> Feed:
     """`asset` names the asset of a table that has no asset column."""
     if not isinstance(table, pd.DataFrame):
         raise InterwovenError(f"readings must be a pandas DataFrame, not {type(table).__name__}")
@@ -65,8 +66,14 @@ def feed_of(table: pd.DataFrame, asset: str) -> Feed:
         wanted = f"the first line must be the header and name one ({', '.join(TIME_COLUMNS)})"
         raise InterwovenError(f"no time column: {wanted}, and it has {found}")
     owner = next((table.pop(name) for name in list(table.columns) if name.lower() == ASSET_COLUMN), None)
-    sensors = {name: values for name in table.columns if (values := _numbers(table[name], notes)) is not None}
-    if not sensors:
+    states = {name: texts for name in table.columns if (texts := _states(table[name]))}
+    read = (
+        (name, _codes(table[name], states[name]) if name in states else _numbers(table[name], notes))
+        for name in table.columns
+    )
+    sensors = {name: values for name, values in read if values is not None}
+    notes += [f"read {name} as states: {some(list(texts))}" for name, texts in states.items() if announce_states]
+    if len(sensors) == len(states):
         raise InterwovenError("no column of numbers beside the time: there is nothing to monitor")
     if len(sensors) > MAX_SENSORS:
         raise InterwovenError(f"{len(sensors):,} sensors: an asset may have {MAX_SENSORS:,} at most")
@@ -85,8 +92,8 @@ def feed_of(table: pd.DataFrame, asset: str) -> Feed:
             continue
         rows = rows[np.argsort(times[rows], kind="stable")]
         in_place = len(rows) == len(times) and (np.diff(rows) == 1).all()
-        block = Block(header_of(name, tuple(sensors)), times[rows], values if in_place else values[rows])
-        _check_turns(table[[name for name in table.columns if name not in sensors]].iloc[rows])
+        block = Block(header_of(name, tuple(sensors), states=states), times[rows], values if in_place else values[rows])
+        _check_turns(table[[name for name in table.columns if name not in sensors or name in states]].iloc[rows])
         _check_repeats(block, notes)
         blocks.append(block)
     return Feed(blocks, notes)
@@ -94,7 +101,7 @@ def feed_of(table: pd.DataFrame, asset: str) -> Feed:
 
 def blocks_of(table: pd.DataFrame, asset: str) -> list[Block]:
     """For the Python API: the notes become warnings, at the line of the user's call."""
-    blocks, notes = feed_of(table, asset)
+    blocks, notes = feed_of(table, asset, announce_states=False)
     for note in notes:
         warnings.warn(note, stacklevel=3)
     return blocks
@@ -106,8 +113,11 @@ def block_of(asset: str, time: datetime | str, values: Mapping[str, Any]) -> Blo
         raise InterwovenError(
             f"values must map sensors to numbers, as a dict or a Series does, not {type(values).__name__}"
         )
-    numbers = {}
+    numbers, states = {}, {}
     for sensor, value in values.items():
+        if isinstance(value, str) and is_state(value):
+            numbers[sensor], states[sensor] = 0.0, (value,)
+            continue
         absent = value is None or value is pd.NA
         if not absent and not isinstance(value, Real | np.bool_):
             raise InterwovenError(f"{sensor!r} of {asset!r} is {value!r:.40}, not a number")
@@ -117,12 +127,18 @@ def block_of(asset: str, time: datetime | str, values: Mapping[str, Any]) -> Blo
     if not isinstance(time, datetime | str) or pd.isna(time):
         raise InterwovenError(f"the time is {time!r:.40}, not a datetime or ISO 8601 text")
     micros = to_micros(parse_time(time) if isinstance(time, str) else time)
-    return Block(header_of(asset, tuple(numbers)), np.array([micros]), np.array([list(numbers.values())], float))
+    return Block(
+        header_of(asset, tuple(numbers), states=states), np.array([micros]), np.array([list(numbers.values())], float)
+    )
 
 
-def header_of(asset: str, sensors: tuple[str, ...] = (), flush: bool = False) -> BlockHeader:
+def header_of(
+    asset: str, sensors: tuple[str, ...] = (), flush: bool = False, states: dict[str, Any] | None = None
+) -> BlockHeader:
     try:
-        return msgspec.convert({"asset": asset, "sensors": sensors, "flush": flush}, BlockHeader)
+        return msgspec.convert(
+            {"asset": asset, "sensors": sensors, "flush": flush, "states": states or {}}, BlockHeader
+        )
     except msgspec.ValidationError as error:
         raise InterwovenError(f"names are text of 1 to {MAX_NAME_LENGTH} characters: {error}") from None
 
@@ -149,6 +165,22 @@ def _times(stamps: "pd.Series[Any]", values: np.ndarray, notes: list[str]) -> tu
     if pd.Timestamp(stamps.iloc[usable.argmax()]).tzinfo is None:
         notes.append("times have no zone and are read as UTC")
     return parsed.dt.as_unit("us").dt.tz_localize(None).to_numpy().view(np.int64), usable
+
+
+def _states(column: "pd.Series[Any]") -> tuple[str, ...]:
+    """Empty unless the column holds a few texts and no numbers."""
+    if pd.api.types.is_numeric_dtype(column) or str(column.name).startswith(_UNNAMED):
+        return ()
+    values = column.dropna().unique()
+    if len(values) > 4 * MAX_STATES or not all(isinstance(value, str) for value in values):
+        return ()
+    texts = sorted({value.strip() for value in values} - {""})
+    return tuple(texts) if len(texts) <= MAX_STATES and all(map(is_state, texts)) else ()
+
+
+def _codes(column: "pd.Series[Any]", states: tuple[str, ...]) -> np.ndarray:
+    codes = pd.Index(states).get_indexer(pd.Index(column.astype("string").str.strip()))
+    return np.where(codes < 0, np.nan, codes)
 
 
 def _numbers(column: "pd.Series[Any]", notes: list[str]) -> np.ndarray | None:

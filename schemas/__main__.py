@@ -7,6 +7,7 @@ import msgspec
 
 from interwoven.schemas.alert import Alert, AlertEvent
 from interwoven.schemas.block import BlockHeader
+from interwoven.schemas.command import Command
 from interwoven.schemas.reading import Reading
 from interwoven.schemas.rejection import Rejection
 from interwoven.schemas.settings import Settings
@@ -14,6 +15,7 @@ from interwoven.schemas.settings import Settings
 TYPES = {
     "reading": Reading,
     "block-header": BlockHeader,
+    "command": Command,
     "alert": Alert,
     "alert-event": AlertEvent,
     "rejection": Rejection,

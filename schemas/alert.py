@@ -7,7 +7,24 @@ from msgspec import Meta, Struct
 
 from interwoven.schemas.reading import Instant
 
-Kind = Literal["relation_broken", "alignment_lost", "sensor_frozen"]
+Kind = Literal[
+    "sensor_failed",
+    "sensor_frozen",
+    "sensor_noisy",
+    "sensor_missing",
+    "sensor_out_of_range",
+    "process_changed",
+    "alignment_lost",
+    "new_operating_point",
+    "relation_broken",
+    # Notices, whose severity is info.
+    "constant_changed",
+    "counter_reset",
+    "resolution_changed",
+    "model_refitted",
+]
+ResolvedBy = Literal["recovery", "accept", "new_model"]
+Change = Literal["opened", "updated", "resolved", "noted"]
 Severity = Literal["info", "warning", "critical"]
 
 
@@ -24,7 +41,7 @@ class Evidence(Struct, frozen=True):
 
 
 class Alert(Struct, frozen=True, kw_only=True):
-    """One incident: a connected group of broken relations on one asset."""
+    """One incident: a connected group of broken relations on one asset. Or a notice, which is over at once."""
 
     id: str
     asset: str
@@ -32,17 +49,24 @@ class Alert(Struct, frozen=True, kw_only=True):
     severity: Severity
     fired_at: Annotated[Instant, Meta(description="The time of the newest reading that the decision used")]
     resolved_at: Instant | None = None
+    resolved_by: ResolvedBy | None = None
     onset: Annotated[Instant, Meta(description="An estimate of when the fault began")]
     suspects: Annotated[tuple[str, ...], Meta(description="Sensors, likeliest first")]
     summary: str
     evidence: tuple[Evidence, ...]
+    acknowledged_at: Annotated[Instant, Meta(description="The asset's time at the first ack or accept")] | None = None
+    note: Annotated[str, Meta(description="The operator's latest note")] = ""
+
+    @property
+    def pages(self) -> bool:
+        return self.severity != "info"
 
 
 class AlertEvent(Struct, frozen=True, kw_only=True):
     """An alert as it stood after one change. Events may repeat; an alert's highest revision is the current one."""
 
     version: Literal[1] = 1
-    change: Literal["opened", "updated", "resolved"]
+    change: Change
     revision: int
     partition: Annotated[int, Meta(description="With offset, the message on the readings topic that caused this")]
     offset: int

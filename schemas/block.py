@@ -35,6 +35,9 @@ class BlockHeader(msgspec.Struct, omit_defaults=True, frozen=True):
         None
     )
     idle: Annotated[bool, msgspec.Meta(description="Do not wait for this source until its next block")] = False
+    states: Annotated[
+        dict[str, tuple[str, ...]], msgspec.Meta(description="For each sensor of text, what its values 0, 1, … mean")
+    ] = {}
 
 
 @dataclass(frozen=True, slots=True)

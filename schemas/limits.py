@@ -11,3 +11,9 @@ MAX_MAGNITUDE = 1e30
 
 # The longest delay in a relation, in frames. Each asset keeps four times its longest delay in memory.
 MAX_LAG = 256
+
+# The states that a sensor of text may have. One with more holds free text or numbers.
+MAX_STATES = 16
+
+# An operator's note is kept in the asset's state and repeated in alerts.
+MAX_NOTE_LENGTH = 2000

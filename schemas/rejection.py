@@ -16,7 +16,9 @@ Reason = Literal[
     "late",
     "bad_name",
     "too_many_sensors",
+    "too_many_states",
     "second_partition",
+    "bad_command",
 ]
 
 

@@ -2,16 +2,18 @@
 
 import difflib
 import re
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, structs
 
+from interwoven.schemas.condition import parse_condition
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_LAG
-from interwoven.schemas.times import parse_duration, parse_time, to_datetime, to_micros
+from interwoven.schemas.times import duration_text, parse_duration, parse_span, parse_time, to_datetime, to_micros
 from interwoven.schemas.topics import Topics
 
 
@@ -28,8 +30,15 @@ class RelationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     min_deviation: Annotated[float, Meta(ge=0, description="An error too small to alert on, in its units")] | None = (
         None
     )
+    type: (
+        Annotated[Literal["measurement", "counter", "setting"], Meta(description="Default: told from the readings")]
+        | None
+    ) = None
+    limits: Annotated[tuple[float, float], Meta(description="The lowest and highest valid reading")] | None = None
 
     def __post_init__(self) -> None:
+        if self.limits and not self.limits[0] < self.limits[1]:
+            raise ValueError(f"limits are the lowest valid reading and then the highest, not {list(self.limits)}")
         if self.longest_lag() > MAX_LAG:
             raise ValueError(f"d × nd is {self.longest_lag()} frames and may be {MAX_LAG} at most: set a longer step")
 
@@ -64,14 +73,26 @@ class AssetSettings(RelationSettings, frozen=True, kw_only=True):
         None
     ) = None
     sensitivity: Annotated[float, Meta(ge=0.01, le=4, description="Above 1 for more alerts. Default: 1")] | None = None
+    off_when: Annotated[str, Meta(max_length=2000, description="Such as speed < 50. Default: learned")] | None = None
+    settle_for: Annotated[str, Meta(description="How long after a stop nothing is judged")] | None = None
+    exclude: Annotated[tuple[str, ...], Meta(description="Spans not to learn from, each START/END")] | None = None
+    refit: Annotated[bool, Meta(description="Refit by itself when that is safe. Default: true")] | None = None
     sensor: Annotated[dict[str, RelationSettings], Meta(description="Overrides by sensor name")] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_durations(self, "step", "learn_for", "half_life")
-        _check_durations(self, "lateness", least=0)
+        _check_durations(self, "lateness", "settle_for", least=0)
+        if self.off_when is not None:
+            _parsed("off_when", parse_condition, self.off_when)
+        for span in self.exclude or ():
+            _parsed("exclude", parse_span, span)
         for name in self.sensor or ():
             self.for_sensor(name)
+
+    def learning_end(self, start: int) -> int | None:
+        """`learn_until`, unless an asset that first reports at `start` comes too late for it."""
+        return to_micros(self.learn_until) if self.learn_until and to_micros(self.learn_until) > start else None
 
     def for_sensor(self, name: str) -> RelationSettings:
         return _layered(RelationSettings, self, (self.sensor or {}).get(name, self))
@@ -132,11 +153,12 @@ def _normalised(keys: dict[str, Any]) -> dict[str, Any]:
         elif hasattr(value, "tolist"):  # From numpy or pandas.
             plain[key] = value.tolist()
         elif isinstance(value, timedelta):
-            plain[key] = f"{value.total_seconds():f}s"
+            plain[key] = duration_text(value)
     return plain
 
 
 _S = TypeVar("_S", bound=RelationSettings)
+_T = TypeVar("_T")
 
 
 def _layered(kind: type[_S], *layers: RelationSettings) -> _S:
@@ -152,8 +174,12 @@ def _layered(kind: type[_S], *layers: RelationSettings) -> _S:
 def _check_durations(settings: Struct, *keys: str, least: int = 1) -> None:
     for key in keys:
         text = getattr(settings, key)
-        try:
-            if text is not None and parse_duration(text) < least:
-                raise ValueError(f"{key} must be longer than zero")
-        except InterwovenError as error:
-            raise ValueError(f"{key}: {error}") from None
+        if text is not None and _parsed(key, parse_duration, text) < least:
+            raise ValueError(f"{key} must be longer than zero")
+
+
+def _parsed(key: str, parse: Callable[[str], _T], text: str) -> _T:
+    try:
+        return parse(text)
+    except InterwovenError as error:
+        raise ValueError(f"{key}: {error}") from None

@@ -55,6 +55,10 @@ def parse_duration(text: str) -> int:
     return round(float(match[1]) * _UNITS[match[2]])
 
 
+def duration_text(duration: timedelta | str) -> str:
+    return f"{duration.total_seconds():f}s" if isinstance(duration, timedelta) else str(duration)
+
+
 def format_duration(micros: int) -> str:
     """
     >>> format_duration(90 * MINUTE)
@@ -62,3 +66,19 @@ def format_duration(micros: int) -> str:
     """
     unit = next((unit for unit, size in _UNITS.items() if micros >= size), "s")
     return f"{round(micros / _UNITS[unit], 1):g}{unit}"
+
+
+def parse_span(text: str) -> tuple[int, int]:
+    """START/END, where END is a time or a duration.
+
+    >>> parse_span("1970-01-01T00:00:01Z/2s")
+    (1000000, 3000000)
+    """
+    first, slash, last = (part.strip() for part in text.partition("/"))
+    if not slash:
+        raise InterwovenError(f"{text!r:.80} is not a span: write it like 2027-01-02T10:00Z/2027-01-02T12:00Z")
+    start = to_micros(parse_time(first))
+    end = start + parse_duration(last) if re.match(DURATION_PATTERN, last) else to_micros(parse_time(last))
+    if end <= start:
+        raise InterwovenError(f"{text!r:.80} ends no later than it starts")
+    return start, end

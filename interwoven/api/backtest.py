@@ -10,11 +10,12 @@ from msgspec import structs
 from interwoven.api.monitor import Monitor
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.status import Peak, Status, blind_shares, peak_of
+from interwoven.pipeline.upkeep.versions import Entry
 from interwoven.producers.playback import slices
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.block import Block
 from interwoven.schemas.settings import AssetSettings, Settings
-from interwoven.schemas.times import to_datetime, to_micros
+from interwoven.schemas.times import to_datetime
 
 
 class Backtest(NamedTuple):
@@ -22,7 +23,9 @@ class Backtest(NamedTuple):
     rows: int
     status: Status
     model: Model | None
-    alerts: list[Alert]
+    alerts: list[Alert]  # Those that page.
+    notices: list[Alert]
+    history: list[Entry]
     rejected: Counter[str]
     blind: dict[str, float]  # The share of monitored frames that lacked each sensor.
     peak: Peak | None
@@ -33,7 +36,7 @@ class Backtest(NamedTuple):
 def backtest(block: Block, settings: Settings, on_rows: Callable[[int], None]) -> Backtest:
     """One asset's rows, in time order. If the default learning period outlasts them, the first quarter teaches."""
     name, own, shortened_to = block.header.asset, settings.for_asset(block.header.asset), None
-    is_default = not own.learn_for and not (own.learn_until and to_micros(own.learn_until) > block.times[0])
+    is_default = not own.learn_for and own.learning_end(int(block.times[0])) is None
     monitor = _replayed(block, settings, own, on_rows)
     if is_default and monitor.status(name).score is None:
         shortened_to = to_datetime(block.times[len(block.times) // 4])
@@ -44,7 +47,9 @@ def backtest(block: Block, settings: Settings, on_rows: Callable[[int], None]) -
         rows=len(block.times),
         status=status,
         model=None if status.score is None else monitor.model(name),
-        alerts=monitor.alerts,
+        alerts=[alert for alert in monitor.alerts if alert.pages],
+        notices=[alert for alert in monitor.alerts if not alert.pages],
+        history=monitor.history(name),
         rejected=monitor.rejected,
         blind=blind_shares(asset),
         peak=peak_of(asset),

@@ -3,15 +3,20 @@
 import time as clock
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+import msgspec
 import pandas as pd
 
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.engine import Engine
+from interwoven.pipeline.intake.batch import Message
 from interwoven.pipeline.relations.model import Model
+from interwoven.pipeline.residuals.program import as_it_stands
 from interwoven.pipeline.status import Status, dependencies_of, status_of
+from interwoven.pipeline.upkeep.exchange import export_model
+from interwoven.pipeline.upkeep.versions import Entry
 from interwoven.producers.playback import play
 from interwoven.producers.tables import block_of, blocks_of, header_of
 from interwoven.schemas.alert import Alert, AlertLog
@@ -19,6 +24,7 @@ from interwoven.schemas.block import Block
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.rejection import Rejection
 from interwoven.schemas.settings import Settings, settings_from
+from interwoven.schemas.times import duration_text, parse_duration, parse_time, to_datetime, to_micros
 
 RECENT_REJECTIONS = 100
 
@@ -41,7 +47,7 @@ class Monitor:
         self.rejected: Counter[str] = Counter()  # Values, by reason.
         self.rejections: deque[Rejection] = deque(maxlen=RECENT_REJECTIONS)
 
-    def update(self, asset: str, time: datetime | str, values: Mapping[str, float | None]) -> list[Alert]:
+    def update(self, asset: str, time: datetime | str, values: Mapping[str, float | str | None]) -> list[Alert]:
         """Take one reading. Returns the alerts that it opened, changed or resolved."""
         return self.update_blocks([block_of(asset, time, values)])
 
@@ -78,7 +84,7 @@ class Monitor:
     def model(self, asset: str = "asset") -> Model | None:
         """The asset's relations. While it learns, provisional ones fitted now; before its first frame, None."""
         found = self._asset(asset)
-        return found.fit(provisional=True) if found.learning else found.running.model if found.running else None
+        return found.fit(provisional=True) if found.period else found.running.model if found.running else None
 
     def dependencies(self, asset: str = "asset") -> Dependencies:
         """The running mean, covariance and correlation of the asset's sensors."""
@@ -88,7 +94,82 @@ class Monitor:
         )
         return Dependencies(pd.Series(found.mean, found.sensors), *square)
 
+    def history(self, asset: str = "asset") -> list[Entry]:
+        """The asset's last refits and operator actions, oldest first."""
+        return list(self._asset(asset).versions.record)
+
+    def ack(self, asset: str = "asset", alert: str | None = None, *, note: str = "") -> list[Alert]:
+        """Mark the alert with this id, or every open one, as seen. Each action returns the alerts that it changed."""
+        return self._act(asset, "ack", note, alert=alert)
+
+    def accept(self, asset: str = "asset", alert: str | None = None, *, note: str = "") -> list[Alert]:
+        """Take what the alert with this id, or every open one, shows as the new normal."""
+        return self._act(asset, "accept", note, alert=alert)
+
+    def mute(
+        self,
+        asset: str = "asset",
+        *,
+        start: datetime | str | None = None,
+        end: datetime | str | None = None,
+        duration: timedelta | str | None = None,
+        note: str = "",
+    ) -> list[Alert]:
+        """Open no alert from `start`, or the asset's newest reading, until `end` or for `duration`."""
+        if (end is None) == (duration is None):
+            raise InterwovenError("a mute needs either an end or a duration")
+        first = None if start is None else _instant(start)
+        if duration is not None:
+            if first is None and not self._asset(asset).running:
+                raise InterwovenError(f"{asset} has had too few readings to tell its time: give the mute a start")
+            end = to_datetime(
+                (to_micros(first) if first else self._asset(asset).now) + parse_duration(duration_text(duration))
+            )
+        return self._act(asset, "mute", note, start=first, end=_instant(end))
+
+    def unmute(self, asset: str = "asset", *, note: str = "") -> list[Alert]:
+        return self._act(asset, "unmute", note)
+
+    def relearn(self, asset: str = "asset", *, learn_for: timedelta | str | None = None, note: str = "") -> list[Alert]:
+        """Learn afresh from the readings that follow. Nothing is watched meanwhile."""
+        return self._act(asset, "relearn", note, learn_for=None if learn_for is None else duration_text(learn_for))
+
+    def rollback(self, asset: str = "asset", *, note: str = "") -> list[Alert]:
+        """Undo the last refit, accept, relearn or import."""
+        return self._act(asset, "rollback", note)
+
+    def export_model(self, asset: str = "asset") -> str:
+        """The model that watches the asset, as JSON."""
+        found = self._asset(asset)
+        if found.period or not found.running or not found.running.model:
+            raise InterwovenError(f"{asset} has no model to export: it is still learning")
+        return export_model(as_it_stands(found.running.arrays, found.running.model))
+
+    def import_model(self, asset: str, model: str | bytes, *, note: str = "") -> list[Alert]:
+        """Watch the asset with an exported model. One that has not reported yet then needs no learning."""
+        try:
+            document = msgspec.json.decode(model, type=dict)
+        except (ValueError, TypeError, RecursionError) as error:
+            raise InterwovenError(f"the model must be the JSON text of an export: {error}") from None
+        return self._act(asset, "import", note, model=document)
+
+    def _act(self, asset: str, action: str, note: str, **fields: Any) -> list[Alert]:
+        """As a record, exactly as it would reach a worker."""
+        try:
+            record = msgspec.json.encode({"asset": asset, "command": {"action": action, "note": note, **fields}})
+        except (TypeError, ValueError) as error:
+            raise InterwovenError(f"cannot {action}: {error}") from None
+        output = self.engine.process([Message(record, clock.time_ns() // 1000_000)])
+        for rejection in output.rejections:
+            if rejection.reason == "bad_command":
+                raise InterwovenError(f"cannot {action}: {rejection.detail}")
+        return self._log.add(output.events)
+
     def _asset(self, name: str) -> Asset:
         if name not in self.engine.roster.by_name:
             raise InterwovenError(f"no reading of {name!r} has come; the assets are {self.assets[:10]}")
         return self.engine.roster.by_name[name]
+
+
+def _instant(time: object) -> datetime:
+    return to_datetime(to_micros(parse_time(str(time))))

@@ -12,7 +12,7 @@ from interwoven.cli.terminal import alert_json, alert_text, note, plain, progres
 from interwoven.schemas.alert import in_order
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings, matches
-from interwoven.schemas.times import DAY, format_duration, format_time, to_micros
+from interwoven.schemas.times import DAY, format_duration, format_time
 from interwoven.schemas.wording import counted, some
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def replay(
         with progress_bar("Replaying", sum(len(block.times) for block in blocks)) as on_rows:
             results = [backtest(block, settings, on_rows) for block in blocks]
         if out:
-            raised = in_order(alert for result in results for alert in result.alerts)
+            raised = in_order(alert for result in results for alert in [*result.alerts, *result.notices])
             out.writelines(f"{alert_json(alert)}\n" for alert in raised)
     for result in results:
         _report(result, equations)
@@ -95,7 +95,7 @@ def _check_fit(settings: Settings, blocks: "list[Block]") -> None:
         asset, own = block.header.asset, settings.for_asset(block.header.asset)
         if own.sensors and set(own.sensors).isdisjoint(block.header.sensors):
             raise InterwovenError(f"{asset} has none of the sensors in the settings: {some(list(own.sensors))}")
-        if own.learn_until and to_micros(own.learn_until) <= block.times[0]:
+        if own.learn_until and own.learning_end(int(block.times[0])) is None:
             note(f"{asset} starts at {format_time(int(block.times[0]))}, after --learn-until, which is ignored for it")
 
 
@@ -119,6 +119,10 @@ def _report(result: "Backtest", equations: bool) -> None:
         print(f"  values rejected: {', '.join(f'{n:,} {reason}' for reason, n in result.rejected.most_common())}")
     if equations and result.model:
         print(*(f"  {plain(line)}" for line in str(result.model).split("\n")), sep="\n")
+    if refits := [format_time(entry.time) for entry in result.history if entry.what == "refitted"]:
+        print(f"  refitted at {some(refits)}")
+    for notice in result.notices[:MOST_PRINTED]:
+        print(plain(f"  {format_time(notice.fired_at)}  info  {notice.summary}"))
     for alert in result.alerts[:MOST_PRINTED]:
         print(f"  {alert_text(alert)}")
     if count > MOST_PRINTED:

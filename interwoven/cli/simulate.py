@@ -31,6 +31,7 @@ def simulate(
         float | None, Option(metavar="SECONDS", min=0, help="Stay live for this long. [default: until stopped]")
     ] = None,
     fault: Annotated[list[str] | None, Option(metavar="SPEC", help=_FAULT_HELP)] = None,
+    nightly_stop: Annotated[str, Option(metavar="DURATION", help="Stand for this long from each midnight.")] = "0h",
     seed: Annotated[int, Option(metavar="N", min=0, help="The same seed and start give the same readings.")] = 0,
     topic_prefix: TopicPrefix = None,
     config: Config = None,
@@ -46,7 +47,7 @@ def simulate(
     frames = parse_duration(history) // micros
     begin = to_micros(parse_time(start)) if start else (time.time_ns() // 1000 // micros - frames + 1) * micros
     faults = [Fault.parse(spec) for spec in fault or ()]
-    plant = Plant(assets, begin, micros, seed, faults)
+    plant = Plant(assets, begin, micros, seed, faults, parse_duration(nightly_stop))
     if out and any(one.start >= frames * micros for one in faults):
         raise InterwovenError(f"a fault starts after the {history} of history: make --history longer")
     if out:

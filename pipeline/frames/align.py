@@ -94,6 +94,7 @@ def close_frame(arrays: Arrays) -> None:
                 surprise = min(age, 4 * sensor.interval) - sensor.interval
                 sensor.interval += surprise / min(sensor.readings, INTERVAL_MEMORY)
             sensor.still = sensor.still + 1 if value == sensor.last_value else 1
+            sensor.earlier_change, sensor.change = sensor.change, value - sensor.last_value if sensor.readings else 0.0
             sensor.last_index, sensor.last_value = index, value
             sensor.readings += 1
             arrays.open[slot, column] = np.nan
@@ -105,7 +106,8 @@ def close_frame(arrays: Arrays) -> None:
             sensor.missed += watched
         expected += sensor.known_from <= index + 1
     head.expected = expected
-    head.filled += arrays.open_filled[slot] > 0
+    head.fresh = arrays.open_filled[slot] > 0
+    head.filled += head.fresh
     head.watched += watched
     arrays.open_filled[slot] = 0
     head.next_index += 1

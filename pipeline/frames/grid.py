@@ -7,6 +7,7 @@ import numpy as np
 
 from interwoven.pipeline.compiled import Ints
 from interwoven.pipeline.frames.held import HeldRows
+from interwoven.pipeline.state import Arrays
 from interwoven.schemas.settings import AssetSettings
 from interwoven.schemas.times import HOUR, MINUTE, SECOND, parse_duration
 
@@ -34,6 +35,16 @@ class Grid(NamedTuple):
     phase: int
     lateness: int  # Frames.
     start: int  # The first reading to use.
+
+
+def time_of(arrays: Arrays, index: int) -> int:
+    head = arrays.head[0]
+    return int(index * head["step"] + head["phase"])
+
+
+def first_index_from(arrays: Arrays, time: int) -> int:
+    head = arrays.head[0]
+    return int(-((head["phase"] - time) // head["step"]))
 
 
 def has_enough(first: HeldRows) -> bool:

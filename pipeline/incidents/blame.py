@@ -12,7 +12,8 @@ from functools import cache, partial
 import numpy as np
 
 from interwoven.pipeline.compiled import Floats, one_thread
-from interwoven.pipeline.relations.model import Input, Model, Relation
+from interwoven.pipeline.incidents.incident import Moment
+from interwoven.pipeline.relations.model import Input, Relation
 from interwoven.pipeline.state import Arrays
 
 # Frames weighed at a time: longer than the longest window, so that they hold all of what broke a relation.
@@ -37,43 +38,39 @@ WORTH_NAMING = 0.5
 MOST_SUSPECTS = 5
 
 
-def sensors_of(relation: Relation) -> list[str]:
-    return [relation.target.sensor, *relation.inputs]
-
-
 def likeliest(weights: dict[str, float]) -> tuple[str, ...]:
     ranked = sorted(weights, key=lambda sensor: -weights[sensor])[:MOST_SUSPECTS]
     return tuple(sensor for sensor in ranked if weights[sensor] >= WORTH_NAMING * weights[ranked[0]])
 
 
-def weigh_suspects(
-    arrays: Arrays, model: Model, columns: dict[str, int], slot: int, frozen: set[str]
-) -> dict[str, float]:
-    """For each sensor in an incident's relations, the log odds of an error in it against no error.
+def weigh_suspects(now: Moment, slot: int) -> tuple[dict[str, float], float]:
+    """For each sensor in an incident's relations, the log odds of an error in it against no error. And the share of
+    those relations' residuals that the best of them accounts for.
 
-    Those of a frozen sensor are doubled: freezing its partner instead would explain the residuals as well.
+    The odds of a sensor in trouble are doubled: freezing its partner instead would explain the residuals as well.
     """
+    arrays, model = now.arrays, now.model
     owner = arrays.relations["incident"].tolist()
     members = [relation for relation, incident in zip(model.relations, owner, strict=True) if incident == slot]
-    candidates = {sensor: at for at, sensor in enumerate(dict.fromkeys(s for r in members for s in sensors_of(r)))}
-    recent = cache(partial(_recent, arrays, columns))
+    candidates = {sensor: at for at, sensor in enumerate(dict.fromkeys(s for one in members for s in one.sensors))}
+    recent, unexplained = cache(partial(_recent, arrays, now.columns)), 1.0
     normal, moment = np.zeros((len(candidates), FRAMES, FRAMES)), np.zeros((len(candidates), FRAMES))
     with one_thread(), np.errstate(all="ignore"):
         for at, relation in enumerate(model.relations):
-            if owner[at] in (slot, -1) and not candidates.keys().isdisjoint(sensors_of(relation)):
+            # A recent level that holds has moved with its sensor, so its past residuals are not known.
+            weighs = owner[at] == slot or (owner[at] == -1 and relation.form != "recent")
+            if weighs and not candidates.keys().isdisjoint(relation.sensors):
                 checks = [_linearised(relation, arrays.relations[at]["offset"], recent)]
                 if relation.form == "level" and relation.motion:
                     checks.append(_steps(relation, recent(relation.target)))
                 for residual, slopes in checks:
+                    unexplained += float(residual @ residual) if owner[at] == slot else 0
                     for sensor in candidates.keys() & slopes.keys():
                         normal[candidates[sensor]] += slopes[sensor].T @ slopes[sensor]
                         moment[candidates[sensor]] += slopes[sensor].T @ residual
-        weights = {}
-        for sensor, at in candidates.items():
-            weights[sensor] = _log_odds(normal[at], moment[at], model.profiles[sensor].spread)
-            if sensor in frozen:
-                weights[sensor] *= 2
-    return weights
+        odds = {name: _log_odds(normal[at], moment[at], model.profiles[name].spread) for name, at in candidates.items()}
+    weights = {name: 2 * odd if now.trouble(name) else odd for name, odd in odds.items()}
+    return weights, float(2 * max(odds.values()) / unexplained)
 
 
 def _recent(arrays: Arrays, columns: dict[str, int], given: Input) -> Floats:

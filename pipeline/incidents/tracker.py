@@ -1,31 +1,23 @@
-"""Opens an incident when relations break, adds those connected to it, and resolves it once they have all held."""
+"""Opens an incident when relations break, revises what it says as it ages, and resolves it once they have all held."""
 
 import hashlib
-import math
-from typing import Literal, NamedTuple
+from typing import Any
 
-import numpy as np
 from msgspec import Struct, structs
 
-from interwoven.pipeline.incidents.blame import likeliest, sensors_of, weigh_suspects
+from interwoven.pipeline.frames.grid import time_of
+from interwoven.pipeline.health.changes import Notice
+from interwoven.pipeline.incidents.blame import likeliest, weigh_suspects
+from interwoven.pipeline.incidents.ending import Ended, ended, note_relapse, quiet_by
 from interwoven.pipeline.incidents.explain import explain
-from interwoven.pipeline.relations.model import Model
-from interwoven.pipeline.residuals.score import BREAKING_HEAT
-from interwoven.pipeline.state import MAX_INCIDENTS, NEVER, Arrays
-from interwoven.schemas.alert import Alert, AlertEvent, Kind
+from interwoven.pipeline.incidents.grouping import incident_for
+from interwoven.pipeline.incidents.incident import Incident, Moment
+from interwoven.pipeline.incidents.kinds import TROUBLES, kind_of
+from interwoven.pipeline.residuals.program import newly_broken
+from interwoven.pipeline.residuals.score import BEGUN, STILL_BROKEN
+from interwoven.pipeline.state import ABSENT, FROZEN, MAX_INCIDENTS, NEVER
+from interwoven.schemas.alert import Alert, AlertEvent, Change, ResolvedBy
 from interwoven.schemas.times import to_datetime, to_micros
-
-# An incident resolves once it has been quiet for so long that its fault would do that only with this chance, going by
-# how often it has been quiet so far, plus this many times the longest lull that it has come back from.
-QUIET_BY_CHANCE = 1e-4
-LULLS = 2
-MOST_QUIET_FRAMES = 128
-
-# Relations that break within this many frames of an incident's last new one share its cause, connected or not.
-SAME_CAUSE_FRAMES = 16
-
-# An incident that follows the last within this many frames is taken to be intermittent, and waits longer to resolve.
-RELAPSE_FRAMES = 64
 
 # Suspects are ranked again when an incident's age doubles, and at least this often.
 LONGEST_REVIEW = 256
@@ -37,150 +29,151 @@ TELLING_FRAMES = 256
 CRITICAL_SCORE = 10
 
 
-class Moment(NamedTuple):
-    asset: str
-    time: int
-    partition: int
-    offset: int
-    columns: dict[str, int]
-    frozen: set[str]  # Sensors that stand still.
-    stopped: bool
-
-
-class Incident(Struct):
-    slot: int
-    opened_count: int
-    grown_count: int
-    telling_count: int
-    review_count: int
-    alert: Alert | None = None
-    revision: int = 0
-    weights: dict[str, float] = {}  # Of each suspect, summed over the reviews.
-
-
 class Tracker(Struct):
     incidents: tuple[Incident, ...] = ()
     opened: int = 0
     last_fired: int | None = None
-    last_loud_count: int = -NEVER  # Of the incident that resolved last.
+    busy_count: int = -NEVER  # When an incident was last open.
+    earlier: list[Ended] = []
 
     def alerts(self) -> list[Alert]:
         return [incident.alert for incident in self.incidents if incident.alert]
 
-    def review(self, arrays: Arrays, model: Model, moment: Moment) -> list[AlertEvent]:
-        monitors, count = arrays.relations, int(arrays.head[0]["count"])
-        newly = (monitors["score"] > 1) & (monitors["heat"] >= BREAKING_HEAT) & (monitors["incident"] < 0)
-        for at in sorted(np.flatnonzero(newly).tolist(), key=lambda at: -monitors[at]["score"]):
-            incident = self._connected(arrays, model, at, count) or self._open(arrays, count)
-            if count - incident.grown_count > TELLING_FRAMES:  # This may be a second fault, so look afresh.
-                incident.telling_count, incident.review_count, incident.weights = count, count + 2, {}
-            monitors[at]["incident"], incident.grown_count = incident.slot, count
-            state = arrays.incidents[incident.slot]
-            state["lull"], state["loud_count"] = max(state["lull"], count - state["loud_count"] - 1), count
-        events = []
+    def review(self, moment: Moment) -> list[AlertEvent]:
+        count, events = moment.frame_count, []
+        for at in () if moment.arrays.head[0]["muted"] else newly_broken(moment.arrays):
+            self._add(at, moment)
         for incident in self.incidents:
+            self.busy_count = count
             if incident.alert is None:
-                events.append(_event(incident, "opened", self._first_alert(arrays, model, incident, moment), moment))
-                continue
-            if moment.stopped:  # Most faults hide while a machine stands, and take a while to show once it runs.
-                arrays.incidents[incident.slot]["loud_count"] = count
-                arrays.incidents[incident.slot]["lull"] = MOST_QUIET_FRAMES / LULLS
-            if count >= _quiet_by(arrays, incident) and moment.time > to_micros(incident.alert.fired_at):
-                alert = structs.replace(incident.alert, resolved_at=to_datetime(moment.time))
-                events.append(_event(incident, "resolved", alert, moment))
-                self._close(arrays, incident)
+                note_relapse(incident, self.earlier, moment)
+                events.append(_event(incident, "opened", self._first_alert(incident, moment), moment))
+            elif count >= quiet_by(incident, moment) and moment.time > to_micros(incident.alert.fired_at):
+                self.earlier = [*self.earlier, ended(incident, moment)][-MAX_INCIDENTS:]
+                events.append(self.resolve(incident, "recovery", moment))
             elif count >= incident.review_count:
                 incident.review_count = count + min(count - incident.telling_count, LONGEST_REVIEW)
-                if revised := _revised(arrays, model, incident, incident.alert, moment):
+                if revised := _revised(incident, incident.alert, moment):
                     events.append(_event(incident, "updated", revised, moment))
         return events
 
-    def wake_count(self, arrays: Arrays) -> int:
-        due = (min(incident.review_count, _quiet_by(arrays, incident)) for incident in self.incidents)
-        return max(min(due, default=NEVER), int(arrays.head[0]["count"]) + 1)
+    def wake_count(self, moment: Moment) -> int:
+        due = (min(incident.review_count, quiet_by(incident, moment)) for incident in self.incidents)
+        return max(min(due, default=NEVER), moment.frame_count + 1)
 
-    def _connected(self, arrays: Arrays, model: Model, at: int, count: int) -> Incident | None:
-        sensors = set(sensors_of(model.relations[at]))
-        for incident in self.incidents:
-            members = (model.relations[member] for member in _members(arrays, incident))
-            if count - incident.grown_count <= SAME_CAUSE_FRAMES or any(sensors & set(sensors_of(m)) for m in members):
-                return incident
-        return self.incidents[-1] if len(self.incidents) == MAX_INCIDENTS else None
-
-    def _open(self, arrays: Arrays, count: int) -> Incident:
-        slot = min(set(range(MAX_INCIDENTS)) - {incident.slot for incident in self.incidents})
-        lull = count - self.last_loud_count
-        arrays.incidents[slot] = count, 1, lull if lull <= RELAPSE_FRAMES else 0
-        self.incidents += (Incident(slot, count, count, count, count + 2),)
-        return self.incidents[-1]
-
-    def _close(self, arrays: Arrays, incident: Incident) -> None:
-        arrays.relations["incident"][_members(arrays, incident)] = -1
-        self.last_loud_count = int(arrays.incidents[incident.slot]["loud_count"])
+    def resolve(self, incident: Incident, by: ResolvedBy, moment: Moment) -> AlertEvent:
+        assert incident.alert
+        members, monitors = moment.members(incident), moment.arrays.relations
+        monitors["incident"][members], monitors["worst"][members], monitors["holds_below"][members] = (
+            -1,
+            0,
+            STILL_BROKEN,
+        )
         self.incidents = tuple(other for other in self.incidents if other is not incident)
+        time = to_datetime(max(moment.time, to_micros(incident.alert.fired_at) + 1))
+        return _event(incident, "resolved", structs.replace(incident.alert, resolved_at=time, resolved_by=by), moment)
 
-    def _first_alert(self, arrays: Arrays, model: Model, incident: Incident, moment: Moment) -> Alert:
-        members = _members(arrays, incident)
-        monitors, suspects = arrays.relations[members], _suspects(arrays, model, incident, moment)
-        summary, evidence = explain(arrays, model, members, suspects[0], moment.frozen)
-        self.opened, self.last_fired = self.opened + 1, moment.time
-        return Alert(
-            id=hashlib.blake2b(f"{moment.asset}\n{moment.time}\n{self.opened}".encode(), digest_size=8).hexdigest(),
+    def acknowledge(self, incident: Incident, note: str, moment: Moment) -> AlertEvent:
+        assert incident.alert
+        since = incident.alert.acknowledged_at or to_datetime(moment.time)
+        alert = structs.replace(incident.alert, acknowledged_at=since, note=note or incident.alert.note)
+        return _event(incident, "updated", alert, moment)
+
+    def notice(self, notice: Notice, moment: Moment) -> AlertEvent:
+        time = to_datetime(moment.time)
+        alert = Alert(
+            id=self._new_id(moment),
             asset=moment.asset,
-            kind="sensor_frozen" if suspects[0] in moment.frozen else _kind(arrays, model, members),
-            severity="critical" if _is_critical(arrays, model, members) else "warning",
+            kind=notice.kind,
+            severity="info",
+            fired_at=time,
+            resolved_at=to_datetime(moment.time + 1),
+            onset=time,
+            suspects=notice.sensors,
+            summary=notice.summary,
+            evidence=(),
+        )
+        return AlertEvent(change="noted", revision=1, partition=moment.partition, offset=moment.offset, alert=alert)
+
+    def _add(self, at: int, moment: Moment) -> None:
+        count, monitor = moment.frame_count, moment.arrays.relations[at]
+        incident = incident_for(at, self.incidents, moment)
+        if incident is None:
+            slot = min(set(range(MAX_INCIDENTS)) - {incident.slot for incident in self.incidents})
+            moment.arrays.incidents[slot] = count, 1, 0, 0
+            incident = Incident(slot, count, count, count, count + 2, absence=moment.trouble_in(at) == ABSENT)
+            self.incidents += (incident,)
+        if count - incident.grown_count > TELLING_FRAMES:  # This may be a second fault, so look afresh.
+            incident.telling_count, incident.review_count, incident.weights = count, count + 2, {}
+        elif moment.trouble_in(at):
+            incident.review_count = min(incident.review_count, count + 1)
+        monitor["incident"], incident.grown_count = incident.slot, count
+        # A deviation that crept up will not leave by itself, though it may dip under the tolerance for days yet.
+        relation = moment.model.relations[at]
+        if relation.ties and monitor["calm"] - relation.error**2 > (BEGUN * monitor["tolerances"][-1]) ** 2:
+            monitor["holds_below"] = BEGUN
+        state = moment.arrays.incidents[incident.slot]
+        state["lull"], state["loud_count"] = max(state["lull"], count - state["loud_count"] - 1), count
+
+    def _new_id(self, moment: Moment) -> str:
+        self.opened += 1
+        return hashlib.blake2b(f"{moment.asset}\n{moment.time}\n{self.opened}".encode(), digest_size=8).hexdigest()
+
+    def _first_alert(self, incident: Incident, moment: Moment) -> Alert:
+        members, self.last_fired = moment.members(incident), moment.time
+        findings = _findings(incident, members, moment)
+        return Alert(
+            id=self._new_id(moment),
+            asset=moment.asset,
+            severity="critical" if any(_is_critical(at, moment) for at in members) else "warning",
             fired_at=to_datetime(moment.time),
-            onset=to_datetime(min(int(monitors["onset"].min()), moment.time)),
-            suspects=suspects,
-            summary=summary,
-            evidence=evidence,
+            onset=to_datetime(min(*(_onset(at, moment) for at in members), moment.time)),
+            **findings,
         )
 
 
-def _members(arrays: Arrays, incident: Incident) -> list[int]:
-    return list(np.flatnonzero(arrays.relations["incident"] == incident.slot).tolist())
+def _onset(at: int, moment: Moment) -> int:
+    arrays, trouble = moment.arrays, moment.trouble_in(at)
+    sensor = arrays.sensors[moment.columns[moment.model.relations[at].target.sensor]]
+    if trouble == ABSENT and sensor["readings"]:
+        return time_of(arrays, sensor["last_index"] + 1)
+    if trouble == FROZEN:
+        return time_of(arrays, sensor["last_index"] - round((sensor["still"] - 1) * sensor["interval"]))
+    return time_of(arrays, arrays.relations[at]["onset"])
 
 
-def _is_critical(arrays: Arrays, model: Model, members: list[int]) -> bool:
+def _is_critical(at: int, moment: Moment) -> bool:
     """A constant has no tolerance to speak of, so its score says nothing of how bad a change is."""
-    varying = (at for at in members if model.profiles[model.relations[at].target.sensor].spread)
-    return any(arrays.relations[at]["score"] >= CRITICAL_SCORE for at in varying)
+    varies = moment.model.profiles[moment.model.relations[at].target.sensor].spread
+    return bool(varies and moment.arrays.relations[at]["score"] >= CRITICAL_SCORE)
 
 
-def _kind(arrays: Arrays, model: Model, members: list[int]) -> Kind:
-    """A lost alignment names the incident unless another relation is far more clearly broken."""
-    scores = arrays.relations["score"]
-    clear = (model.relations[at].form for at in members if 2 * scores[at] >= scores[members].max())
-    return "alignment_lost" if "alignment" in clear else "relation_broken"
-
-
-def _quiet_by(arrays: Arrays, incident: Incident) -> int:
-    loud_count, loud_frames, lull = arrays.incidents[incident.slot].item()
-    quiet_share = 1 - (loud_frames + 1) / (loud_count - incident.opened_count + 3)
-    by_chance = math.ceil(math.log(QUIET_BY_CHANCE) / math.log(quiet_share))
-    return int(loud_count + min(by_chance + LULLS * lull, MOST_QUIET_FRAMES))
-
-
-def _suspects(arrays: Arrays, model: Model, incident: Incident, moment: Moment) -> tuple[str, ...]:
-    age = int(arrays.head[0]["count"]) - incident.telling_count
-    for sensor, weight in weigh_suspects(arrays, model, moment.columns, incident.slot, moment.frozen).items():
+def _findings(incident: Incident, broken: list[int], moment: Moment) -> dict[str, Any]:
+    """The fields of an alert that may change while it is open."""
+    age, (weights, accounted) = moment.frame_count - incident.telling_count, weigh_suspects(moment, incident.slot)
+    for sensor, weight in weights.items():
         incident.weights[sensor] = incident.weights.get(sensor, 0) + weight / (1 + age / TELLING_FRAMES) ** 2
-    return likeliest(incident.weights)
+    suspects = likeliest({sensor: incident.weights[sensor] for sensor in weights})
+    kind = kind_of(moment, broken, suspects, accounted)
+    summary, evidence = explain(moment, broken, suspects, kind)
+    return {"kind": kind, "suspects": suspects, "summary": summary, "evidence": evidence}
 
 
-def _revised(arrays: Arrays, model: Model, incident: Incident, alert: Alert, moment: Moment) -> Alert | None:
-    """The alert with new suspects and today's evidence, if the suspects have changed."""
-    broken = [at for at in _members(arrays, incident) if arrays.relations[at]["score"] > 1]
-    suspects = _suspects(arrays, model, incident, moment) if broken else alert.suspects
-    if suspects == alert.suspects or not any(suspects[0] in sensors_of(model.relations[at]) for at in broken):
+def _revised(incident: Incident, alert: Alert, moment: Moment) -> Alert | None:
+    """The alert with today's evidence, if its kind or its suspects have changed."""
+    head = moment.arrays.head[0]
+    broken = [at for at in moment.members(incident) if moment.arrays.relations[at]["score"] > 1]
+    if not broken or head["count"] <= head["paused_count"] + len(moment.arrays.history) // 4:
         return None
-    summary, evidence = explain(arrays, model, broken, suspects[0], moment.frozen)
-    return structs.replace(alert, suspects=suspects, summary=summary, evidence=evidence)
+    revised = structs.replace(alert, **_findings(incident, broken, moment))
+    # A noisy sensor has calm moments, and a frozen one may twitch.
+    lapsed = alert.kind in TROUBLES.values() and revised.kind not in TROUBLES.values()
+    if revised.suspects == alert.suspects and (revised.kind == alert.kind or lapsed):
+        return None
+    return revised if any(revised.suspects[0] in relation.sensors for relation in moment.relations(broken)) else None
 
 
-def _event(
-    incident: Incident, change: Literal["opened", "updated", "resolved"], alert: Alert, moment: Moment
-) -> AlertEvent:
+def _event(incident: Incident, change: Change, alert: Alert, moment: Moment) -> AlertEvent:
     incident.alert = alert
     incident.revision += 1
     return AlertEvent(

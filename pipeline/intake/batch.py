@@ -1,6 +1,5 @@
 """Decodes the messages of one poll into flat rows for the engine."""
 
-import math
 import struct
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
@@ -9,12 +8,17 @@ import msgspec
 import numpy as np
 
 from interwoven.pipeline.asset import Asset
+from interwoven.pipeline.commands import Order
 from interwoven.pipeline.frames.sources import MAX_SOURCES
-from interwoven.pipeline.intake.rows import FLUSH, SKIPPED, Layout, Rows
-from interwoven.pipeline.intake.salvage import salvage
+from interwoven.pipeline.intake.rows import COMMAND, FLUSH, SKIPPED, Layout, Rows
+from interwoven.pipeline.intake.salvage import command_in, salvage
+from interwoven.pipeline.intake.states import Refused, admit, block_of_numbers, numbers_of
 from interwoven.pipeline.roster import Roster
+from interwoven.pipeline.upkeep.exchange import import_model
 from interwoven.schemas.block import MAGIC, Block, decode_block
-from interwoven.schemas.limits import MAX_NAME_LENGTH, MAX_SENSORS
+from interwoven.schemas.command import Command, Import, Mute
+from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.limits import MAX_NAME_LENGTH, MAX_SENSORS, MAX_STATES
 from interwoven.schemas.reading import Reading
 from interwoven.schemas.rejection import Reason, Rejection, UnreadableError
 from interwoven.schemas.times import EARLIEST, EPOCH, LATEST, MICROSECOND, format_time, to_micros
@@ -26,6 +30,13 @@ SPARE_LAYOUTS = 128
 
 # A rejection quotes this much of its message, so that it fits Kafka's default limit of 1 MB once encoded.
 MOST_QUOTED_BYTES = 512 * 1024
+
+_PROBLEMS = {
+    "not_finite": "not a finite number",
+    "wrong_type": "not a number",
+    "too_many_states": f"a sensor of text may have {MAX_STATES} states at most",
+    "too_many_sensors": f"an asset may have {MAX_SENSORS} sensors at most",
+}
 
 _decode_reading = msgspec.json.Decoder(Reading).decode
 
@@ -58,6 +69,7 @@ class Batch:
         self._parts: list[bytes] = []
         self._extra_rows = 0  # Beyond one for each chunk.
         self.origins: list[Record] = []  # For each chunk.
+        self.orders: dict[int, Order] = {}  # For each chunk that is a command.
         self.rejections: list[Rejection] = []
 
     def rows(self) -> Rows:
@@ -89,6 +101,10 @@ class Batch:
         if not len(block.times) and header.asset not in self._assets.by_name and not header.source:
             return
         asset = self._asset(header.asset, record)
+        if header.states:
+            refused: Refused = {}
+            block = block_of_numbers(asset, block, refused)
+            self._refuse_values(refused, record, asset.name)
         blocks: list[Block] | None = [block]
         if header.source:
             if len(asset.sources.sources) >= MAX_SOURCES and header.source not in asset.sources.sources:
@@ -124,25 +140,54 @@ class Batch:
                 raise UnreadableError("tombstone", "the message has no value")
             if record.value.startswith(MAGIC):
                 self.add_block(decode_block(record.value), record)
+            elif command := command_in(record.value):
+                self._add_command(command, record)
             else:
                 self._add_reading(record.value, record)
         except UnreadableError as error:
             self.refuse(record, error.reason, str(error), error.asset)
 
     def _add_reading(self, message: bytes, record: Record) -> None:
+        refused: Refused = {}
         try:
             reading = _decode_reading(message)
         except (ValueError, RecursionError):
             reading, refused = salvage(message)
-            for reason, sensors in refused.items():
-                what = "not a finite number" if reason == "not_finite" else "not a number"
-                self.refuse(record, reason, f"{what}: {some(sensors)}", reading.asset, len(sensors))
         time, values = to_micros(reading.time), reading.values
         if problem := self._time_problem(time, record):
             self.refuse(record, *problem, reading.asset, max(len(values), 1))
         elif values:
-            layout = self._layout(self._asset(reading.asset, record), tuple(values), record)
-            self._add_row(layout, time, [math.nan if value is None else value for value in values.values()], record)
+            asset = self._asset(reading.asset, record)
+            numbers = numbers_of(asset, values, refused)
+            self._add_row(self._layout(asset, tuple(numbers), record), time, list(numbers.values()), record)
+        self._refuse_values(refused, record, reading.asset)
+
+    def _add_command(self, command: Command, record: Record) -> None:
+        """Only a mute or an import may come before an asset's first reading."""
+        action = command.command
+        try:
+            model = import_model(action.model) if isinstance(action, Import) else None
+            if command.asset not in self._assets.by_name and not isinstance(action, Import | Mute):
+                raise InterwovenError(f"no reading of {command.asset!r} has come")
+            asset = self._asset(command.asset, record)
+            if model:
+                for sensor, states in model.states.items():
+                    for state in states:
+                        admit(asset, sensor, state)
+                if unwanted := [name for name in model.profiles if not asset.wants(name)] or asset.register(
+                    list(model.profiles)
+                ):
+                    raise InterwovenError(f"the model needs sensors that the asset may not have: {some(unwanted)}")
+        except InterwovenError as error:
+            raise UnreadableError("bad_command", str(error), command.asset) from None
+        self.orders[len(self.origins)] = Order(command, model)
+        self._add_row(Layout.of(asset.slot, []), COMMAND, [], record)
+
+    def _refuse_values(self, refused: Refused, record: Record, asset: str) -> None:
+        for reason, sensors in refused.items():
+            self.refuse(
+                record, reason, f"{_PROBLEMS[reason]}: {some(list(dict.fromkeys(sensors)))}", asset, len(sensors)
+            )
 
     def _add_row(self, layout: Layout, time: int, values: list[float], record: Record) -> None:
         self._parts += [layout.head, layout.pack_row(1, time, *values)]
@@ -185,8 +230,7 @@ class Batch:
             detail = f"sensor names have 1 to {MAX_NAME_LENGTH} characters: {some(misnamed)}"
             self.refuse(record, "bad_name", detail, asset.name, len(misnamed))
         if surplus:
-            detail = f"an asset may have {MAX_SENSORS} sensors at most: {some(surplus)}"
-            self.refuse(record, "too_many_sensors", detail, asset.name, len(surplus))
+            self._refuse_values({"too_many_sensors": surplus}, record, asset.name)
         if not misnamed and not surplus:
             if len(asset.layouts) >= len(asset.columns) + SPARE_LAYOUTS:
                 asset.layouts.clear()

@@ -15,14 +15,16 @@ from interwoven.pipeline.compiled import Floats, Ints, Records, kernel
 from interwoven.pipeline.state import NEVER
 from interwoven.schemas.limits import MAX_MAGNITUDE
 
-# The time of a row that stands for a flush. It is far ahead, so the kernel hands it to Python.
+# The times of rows that stand for a flush and for a command. They are far ahead, so the kernel hands them to Python.
 FLUSH = NEVER
+COMMAND = NEVER + 1
 
 # A column that is not wanted.
 SKIPPED = -1
 
 # `columns` and `values` are positions in the buffer. `late` is filled in when the row is placed.
 ROW = np.dtype([(name, "i8") for name in ("slot", "time", "chunk", "columns", "values", "width", "late")])
+UNBOUNDED = np.dtype([("slot", "i8"), ("count", "i8")])
 
 
 class Layout(NamedTuple):
@@ -46,12 +48,12 @@ class Rows(NamedTuple):
     table: Records  # By asset, then in order of arrival.
     words: Ints
     numbers: Floats  # The same buffer.
-    unbounded: Ints  # For each chunk, how many infinite or absurd values were blanked.
+    unbounded: Records  # For each chunk, how many infinite or absurd values were blanked.
 
     @classmethod
     def of(cls, parts: list[bytes], chunks: int, rows: int) -> "Rows":
         words = np.frombuffer(bytearray().join(parts), np.int64)
-        numbers, table, unbounded = words.view(np.float64), np.empty(rows, ROW), np.zeros(chunks, np.int64)
+        numbers, table, unbounded = words.view(np.float64), np.empty(rows, ROW), np.zeros(chunks, UNBOUNDED)
         table = table[: _tabulate(words, numbers, table, unbounded)]
         if chunks > 1:
             table = table.take(np.argsort(table["slot"], kind="stable"))
@@ -66,7 +68,7 @@ class Rows(NamedTuple):
 
 
 @kernel
-def _tabulate(words: Ints, numbers: Floats, table: Records, unbounded: Ints) -> int:
+def _tabulate(words: Ints, numbers: Floats, table: Records, unbounded: Records) -> int:
     """Fill the table with the rows that have a usable value, and return their number."""
     at = count = 0
     for chunk in range(len(unbounded)):
@@ -74,13 +76,14 @@ def _tabulate(words: Ints, numbers: Floats, table: Records, unbounded: Ints) -> 
         times = columns + width + 1
         at = times + words[times - 1]
         for time in words[times:at]:
-            usable = time == FLUSH
+            usable = time >= FLUSH
             for value in range(at, at + width):
                 if words[columns + value - at] == SKIPPED:
                     numbers[value] = np.nan
                 elif abs(numbers[value]) > MAX_MAGNITUDE:
                     numbers[value] = np.nan
-                    unbounded[chunk] += 1
+                    unbounded[chunk].slot = slot
+                    unbounded[chunk].count += 1
                 elif not math.isnan(numbers[value]):
                     usable = True
             if usable:

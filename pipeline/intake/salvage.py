@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from interwoven.schemas.command import Command
 from interwoven.schemas.reading import Instant, Name, Reading
 from interwoven.schemas.rejection import Reason, UnreadableError
 
@@ -19,6 +20,19 @@ class _Envelope(msgspec.Struct):
     time: msgspec.Raw = _ABSENT
     values: msgspec.Raw = _ABSENT
     version: Any = 1
+    command: msgspec.Raw = _ABSENT
+
+
+def command_in(message: bytes) -> Command | None:
+    """None if the message is meant as a reading."""
+    if b'"command"' not in message:
+        return None
+    try:
+        envelope = msgspec.json.decode(message, type=_Envelope)
+    except (ValueError, RecursionError):
+        return None
+    is_command = envelope.command is not _ABSENT and envelope.values is _ABSENT
+    return _decode(message, Command, "bad_command", "command") if is_command else None
 
 
 def salvage(message: bytes) -> tuple[Reading, dict[Reason, list[str]]]:
@@ -39,7 +53,7 @@ def salvage(message: bytes) -> tuple[Reading, dict[Reason, list[str]]]:
     return reading, refused
 
 
-_decode_value = msgspec.json.Decoder(float | bool | None).decode
+_decode_value = msgspec.json.Decoder(float | bool | str | None).decode
 
 
 def _decode(text: bytes | msgspec.Raw, kind: Any, reason: Reason, what: str) -> Any:

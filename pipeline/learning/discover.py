@@ -1,19 +1,24 @@
 """Builds an asset's model from its learning sample: which relations each sensor gets, and their tolerances."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
+from msgspec import structs
 
-from interwoven.pipeline.compiled import one_thread
+from interwoven.pipeline.compiled import Floats, one_thread
 from interwoven.pipeline.dependencies.groups import ALIGNED_ABOVE, aligned_groups
 from interwoven.pipeline.learning.delays import find_delays
+from interwoven.pipeline.learning.episodes import faulty_frames
 from interwoven.pipeline.learning.search import Fit, Pair, Search
 from interwoven.pipeline.learning.stops import find_stop_levels
-from interwoven.pipeline.learning.table import Table
-from interwoven.pipeline.relations.model import Form, Model, Profile, Relation, Term
+from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
+from interwoven.pipeline.learning.tightness import with_tightness
+from interwoven.pipeline.relations.model import Form, Model, Profile, Range, Relation, Term
 from interwoven.pipeline.relations.sparse import solve
 from interwoven.pipeline.relations.subset import standardised
 from interwoven.pipeline.residuals.calibrate import tolerances, usual_motion
+from interwoven.pipeline.residuals.recent import from_recent_level
 from interwoven.schemas.settings import AssetSettings, RelationSettings
 
 # The delays that a recursive relation may use unless they are set: enough for third-order dynamics.
@@ -25,36 +30,62 @@ LEAST_EXPLAINED = 0.1
 # A sensor that is missing more often than this would blind the relations that used it.
 MOST_MISSING = 0.5
 
+# A sensor is on its own if other sensors leave more than this share of its spread. It is then held to its recent
+# level, if that is this much sharper than its usual one.
+LONE = 0.5
+SHARPER = 0.8
 
-def discover_model(table: Table, settings: AssetSettings, step: int, until: int, provisional: bool) -> Model:
-    sensors = range(len(table.names))
-    profiles = [table.profile(sensor) for sensor in sensors]
+# Nothing can vouch that a lone sensor's move is a change of load, so it must be this many tolerances to count.
+LONE_MARGIN = 2.5
+
+# A sensor that changes in fewer than this share of frames is set by someone: it has no recent level to return to.
+STEPWISE = 0.01
+
+_Calibrate = Callable[[Floats], tuple[float, ...]]
+
+
+def discover_model(table: Table, settings: AssetSettings, step: int, until: int, span: int) -> Model:
+    """`span` is how much time the table was drawn from. If it holds a short fault, that is left out."""
+    model = _model(table, settings, step, until, span)
+    faulty = faulty_frames(model, table)
+    return _model(table.without(faulty), settings, step, until, span) if faulty.any() else model
+
+
+def _model(table: Table, settings: AssetSettings, step: int, until: int, span: int) -> Model:
+    profiles = [table.profile(sensor) for sensor in range(len(table.names))]
+    named = dict(zip(table.names, profiles, strict=True))
     with one_thread():
-        groups, relations = _find(table, settings, profiles) if table.names else ([], [])
+        groups, relations = _find(table, settings, profiles, span) if table.names else ([], [])
     return Model(
-        provisional=provisional,
+        provisional=False,
         step=step,
         until=until,
         frames=int(table.fresh.any(axis=0).sum()),
-        profiles=dict(zip(table.names, profiles, strict=True)),
+        span=span,
+        profiles=named,
         groups=tuple(tuple(table.names[sensor] for sensor in group) for group in groups),
-        relations=tuple(relations),
+        relations=with_tightness(relations, named),
         stop_levels=find_stop_levels(table),
+        states=table.states,
     )
 
 
-def _find(table: Table, settings: AssetSettings, profiles: list[Profile]) -> tuple[list[list[int]], list[Relation]]:
+def _find(
+    table: Table, settings: AssetSettings, profiles: list[Profile], span: int
+) -> tuple[list[list[int]], list[Relation]]:
     sensors = range(len(table.names))
     framed = table.fresh.any(axis=0)
     missing = np.isnan(table.values[:, framed]).mean(axis=1)
     inputs = [sensor for sensor in sensors if profiles[sensor].spread and missing[sensor] <= MOST_MISSING]
-    unit = standardised(table.bridged[inputs].compress(framed, axis=1))
+    measured = [sensor for sensor in inputs if not table.state[sensor]]
+    unit = standardised(table.bridged[measured].compress(framed, axis=1))
     aligned = aligned_groups(unit @ unit.T, settings.aligned_above or ALIGNED_ABOVE)
-    groups = [[inputs[at] for at in group] for group in aligned]
+    groups = [[measured[at] for at in group] for group in aligned]
     leads = {member: lead for lead, *members in groups for member in members}
     delays = find_delays(table.bridged)
     targets = [sensor for sensor in sensors if settings.targets is None or table.names[sensor] in settings.targets]
     forms = {target: settings.for_sensor(table.names[target]) for target in targets}
+    targets = [target for target in targets if not table.state[target] and forms[target].type != "setting"]
     offers = {target: _offers(target, forms[target], inputs, delays[target], table) for target in targets}
     pairs = {pair for target in targets for offered in offers[target].values() for pair in offered}
     search = Search(table, sorted(pairs | {(sensor, 0) for sensor in sensors}))
@@ -62,11 +93,26 @@ def _find(table: Table, settings: AssetSettings, profiles: list[Profile]) -> tup
     for target in targets:
         varies = profiles[target].spread > 0
         fits = _fits(search, target, offers[target] if varies else {}, forms[target].degree, leads.get(target))
-        for form, fit in fits:
-            relation = _relation(table, target, profiles[target], form, fit, 3 * len(targets))
-            if form == "level" or relation.explained >= LEAST_EXPLAINED:
-                relations.append(relation)
+        calibrate = partial(tolerances, profile=profiles[target], relations=3 * len(targets), span=span)
+        own = [_relation(table, target, profiles, form, fit, calibrate) for form, fit in fits]
+        relations += [one for one in own if one.form == "level" or one.explained >= LEAST_EXPLAINED]
+        if (
+            own
+            and varies
+            and not any(one.form != "recursive" and one.error < LONE * profiles[target].spread for one in own)
+        ):
+            relations += _recent(table, target, own[0], calibrate)
     return groups, relations
+
+
+def _recent(table: Table, target: int, level: Relation, calibrate: _Calibrate) -> Iterator[Relation]:
+    readings = table.values[target, table.fresh[target]]
+    residual = from_recent_level(readings, table.reach[table.fresh[target]])
+    if len(residual) >= FEWEST_READINGS and np.count_nonzero(np.diff(readings)) >= STEPWISE * len(readings):
+        found = calibrate(residual)
+        if found[1] < SHARPER * level.tolerances[1]:
+            wide = tuple(LONE_MARGIN * tolerance for tolerance in found)
+            yield structs.replace(level, form="recent", error=float(residual.std()), tolerances=wide)
 
 
 def _offers(
@@ -102,7 +148,9 @@ def _fits(
             yield "static" if form == "recursive" and not uses_own_past else form, fit
 
 
-def _relation(table: Table, target: int, profile: Profile, form: Form, fit: Fit, relations: int) -> Relation:
+def _relation(
+    table: Table, target: int, profiles: list[Profile], form: Form, fit: Fit, calibrate: _Calibrate
+) -> Relation:
     polynomial = solve([(at,) for at in range(len(fit.columns))], fit.columns, fit.target)
     sizes = np.abs(polynomial.coefficients) * fit.columns.std(axis=1)
     terms = [
@@ -111,7 +159,8 @@ def _relation(table: Table, target: int, profile: Profile, form: Form, fit: Fit,
         if size
     ]
     error, variance = float(np.sqrt(np.mean(fit.residual**2))), float(fit.target.var())
-    negligible = abs(polynomial.constant) < 1e-9 * profile.spread
+    negligible = abs(polynomial.constant) < 1e-9 * profiles[target].spread
+    used = {table.names[sensor]: profiles[sensor] for sensor in sorted({target, *(sensor for sensor, _ in fit.pairs)})}
     return Relation(
         form=form,
         target=table.input(target),
@@ -120,5 +169,6 @@ def _relation(table: Table, target: int, profile: Profile, form: Form, fit: Fit,
         error=error,
         explained=max(1 - error**2 / variance, 0.0) if terms and variance else 0.0,
         motion=usual_motion(np.diff(table.values[target], prepend=np.nan)[fit.rows]),
-        tolerances=tolerances(fit.residual, profile, relations),
+        tolerances=calibrate(fit.residual),
+        ranges=tuple(Range(name, one.low, one.high, one.spread) for name, one in used.items()),
     )

@@ -10,16 +10,27 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from interwoven.pipeline.compiled import Floats, kernel
+from interwoven.pipeline.compiled import Flags, Floats, kernel
 from interwoven.pipeline.state import BREAK, MISSING, Arrays
 
 # With 50 sensors these take 3.7 MB.
 SAMPLE_FRAMES = 8192
 
+# Values that are kept after learning, for refits: 460 kB. An asset with very many sensors keeps these segments.
+MEMORY_VALUES = 51_200
+FEWEST_SEGMENTS = 2
+
 # 2³²/φ. The segments whose number times this is lowest (mod 2³²) are evenly spaced, and lock on to no daily cycle.
 _GOLDEN = 2_654_435_769
 
 Marks = NDArray[np.uint8]
+
+
+def blanked(values: Floats, marks: Marks, frames: Flags) -> tuple[Floats, Marks]:
+    """Copies in which these frames are missing."""
+    values, marks = values.copy(), marks.copy()
+    values[frames], marks[frames] = np.nan, np.where(marks[frames] == BREAK, BREAK, MISSING)
+    return values, marks
 
 
 class Segment(NamedTuple):
@@ -40,31 +51,60 @@ class Sample:
     segments: dict[int, Segment] = field(default_factory=dict)
     next_number: int = 0
 
+    @classmethod
+    def from_now(cls, arrays: Arrays) -> "Sample":
+        length = len(arrays.history)
+        return cls(length, {}, -(-int(arrays.head[0]["count"]) // length))
+
     @property
     def due_count(self) -> int:
         return (self.next_number + 1) * self.length
 
-    def take(self, arrays: Arrays) -> None:
+    def take(self, arrays: Arrays, room: int = SAMPLE_FRAMES) -> None:
         """Add the segment that the ring has just completed, and drop the most ordinary one if there is no room."""
-        self.segments[self.next_number] = Segment.of(arrays.history.copy(), arrays.marks.copy())
+        if arrays.teaches.any():
+            self.segments[self.next_number] = Segment.of(*blanked(arrays.history, arrays.marks, arrays.teaches == 0))
         self.next_number += 1
-        room, numbers = SAMPLE_FRAMES // self.length, np.array(list(self.segments))
-        if len(numbers) > room:
-            extremes, nearest = np.full((len(numbers), 2, len(arrays.sensors)), np.nan), np.full(len(numbers), np.inf)
-            for row, segment in zip(extremes, self.segments.values(), strict=True):
-                row[:, : segment.extremes.shape[1]] = segment.extremes
-            span = np.fmax.reduce(extremes[:, 1]) - np.fmin.reduce(extremes[:, 0])
-            _nearest(extremes / np.where(span > 0, span, 1), nearest)
+        self._thin(room // self.length, len(arrays.sensors))
+
+    def finished(self, arrays: Arrays) -> "Sample":
+        """A copy with the ring's unfinished segment too."""
+        segments, rows = dict(self.segments), int(arrays.head[0]["count"]) - self.next_number * self.length
+        if rows > 0:
+            unfinished = blanked(arrays.history[:rows], arrays.marks[:rows], arrays.teaches[:rows] == 0)
+            segments[self.next_number] = Segment.of(*unfinished)
+        return Sample(self.length, segments, self.next_number + 1)
+
+    def joined(self, later: dict[int, Segment]) -> "Sample":
+        return Sample(self.length, self.segments | later, self.next_number)
+
+    def condensed(self, sensors: int, width: int) -> "Sample":
+        """A copy that is small enough to keep for good."""
+        kept = self.joined({})
+        kept._thin(max(MEMORY_VALUES // (self.length * max(sensors, 1)), FEWEST_SEGMENTS), width)
+        return kept
+
+    def _thin(self, room: int, width: int) -> None:
+        if len(self.segments) <= room:
+            return
+        numbers, extremes = np.array(list(self.segments)), np.full((len(self.segments), 2, width), np.nan)
+        for row, segment in zip(extremes, self.segments.values(), strict=True):
+            row[:, : segment.extremes.shape[1]] = segment.extremes
+        span = np.fmax.reduce(extremes[:, 1]) - np.fmin.reduce(extremes[:, 0])
+        extremes /= np.where(span > 0, span, 1)
+        while len(numbers) > room:
+            nearest = np.full(len(numbers), np.inf)
+            _nearest(extremes, nearest)
             nearest[np.argsort(numbers * _GOLDEN % 2**32)[: room // 2]] = np.inf
             del self.segments[int(numbers[nearest.argmin()])]
+            numbers, extremes = np.delete(numbers, nearest.argmin()), np.delete(extremes, nearest.argmin(), axis=0)
 
-    def frames(self, arrays: Arrays) -> tuple[Floats, Marks]:
-        """[frame, column]: the segments and the ring's unfinished one, with a break wherever some were left out."""
+    def frames(self, width: int) -> tuple[Floats, Marks]:
+        """[frame, column]: the segments, with a break wherever frames were left out."""
         parts = {number: (segment.values, segment.marks) for number, segment in self.segments.items()}
-        unfinished = int(arrays.head[0]["count"]) - self.next_number * self.length
-        parts[self.next_number] = arrays.history[:unfinished], arrays.marks[:unfinished]
-        breaks = {number for number in parts if number and number - 1 not in parts}
-        shape = sum(len(values) for values, _ in parts.values()) + len(breaks), len(arrays.sensors)
+        whole = {number for number, (values, _) in parts.items() if len(values) == self.length}
+        breaks = {number for number in list(parts)[1:] if number - 1 not in whole}
+        shape = sum(len(values) for values, _ in parts.values()) + len(breaks), width
         values, marks, at = np.full(shape, np.nan), np.full(shape, MISSING, np.uint8), 0
         for number, (part, part_marks) in parts.items():
             if number in breaks:

@@ -1,13 +1,17 @@
 """The learning sample, arranged for fitting."""
 
 import math
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from interwoven.pipeline.compiled import Flags, Floats, Ints
-from interwoven.pipeline.learning.sample import Marks
+from interwoven.pipeline.health.resolution import resolution_of
+from interwoven.pipeline.learning.sample import Marks, blanked
 from interwoven.pipeline.relations.model import Input, Profile
-from interwoven.pipeline.state import BREAK, FRESH
+from interwoven.pipeline.state import BREAK, FRESH, MISSING
+from interwoven.schemas.reading import state_column
 
 # A sensor with fewer fresh values than this is not watched.
 FEWEST_READINGS = 30
@@ -20,11 +24,27 @@ RISES_PER_RESET = 200
 WILD = 5
 RARE = 0.005
 
+# A sensor is at zero within this share of its highest value.
+ZERO = 0.05
+
+# Roughness is the size that this many zigzags reached within this many readings, and at least this share of the spread.
+ROUGH_ZIGZAGS, ROUGH_READINGS = 4, 16
+SMOOTHEST = 0.01
+
+
+class Sensors(NamedTuple):
+    names: list[str]  # By column.
+    counters: Mapping[str, bool]  # Where it is known already whether a sensor is a counter.
+    states: Mapping[str, list[str]]  # Of each sensor of text.
+
 
 class Table:
     """Sensors are in order of name, so that the model does not depend on the order in which they first reported."""
 
-    def __init__(self, names: list[str], values: Floats, marks: Marks) -> None:
+    def __init__(self, sensors: Sensors, values: Floats, marks: Marks) -> None:
+        self._given, names = (sensors, values, marks), sensors.names
+        self.states = _complete_states(sensors, values, marks)
+        indicators = {state_column(sensor, state) for sensor, states in self.states.items() for state in states}
         fresh = marks == FRESH
         usable = np.flatnonzero(fresh.sum(axis=0) >= FEWEST_READINGS).tolist()
         order = sorted(usable, key=names.__getitem__)
@@ -34,8 +54,14 @@ class Table:
         frames = np.arange(len(values))
         # How many frames each one can look back without crossing a break.
         self.reach: Ints = frames - np.maximum.accumulate(np.where((marks == BREAK).any(axis=1), frames, -1)) - 1
-        self.counter = [_is_counter(row[fresh]) for row, fresh in zip(self.values, self.fresh, strict=True)]
+        self.state = [name in indicators for name in self.names]
+        self.counter = [
+            sensors.counters[name] if name in sensors.counters else _is_counter(row[fresh])
+            for name, row, fresh in zip(self.names, self.values, self.fresh, strict=True)
+        ]
+        self._resets = np.zeros(len(order), bool)
         for sensor in np.flatnonzero(self.counter):
+            self._resets[sensor] = (np.diff(self.values[sensor, self.fresh[sensor]]) < 0).any()
             rise = np.diff(self.values[sensor], prepend=np.nan)
             self.values[sensor] = np.where(rise >= 0, rise, np.nan)
         for row, fresh in zip(self.values, self.fresh, strict=True):
@@ -43,15 +69,31 @@ class Table:
         self.fresh &= ~np.isnan(self.values)
         self.bridged: Floats = np.array([_bridged(row) for row in self.values]).reshape(self.values.shape)
 
+    def without(self, frames: Flags) -> "Table":
+        sensors, values, marks = self._given
+        return Table(sensors, *blanked(values, marks, frames))
+
     def input(self, sensor: int, lag: int = 0) -> Input:
         return Input(self.names[sensor], lag, self.counter[sensor])
 
     def profile(self, sensor: int) -> Profile:
         seen = self.bridged[sensor]
         low, high = float(seen.min()), float(seen.max())
-        changes = np.flatnonzero(np.diff(self.values[sensor, self.fresh[sensor]], prepend=np.nan, append=np.nan) != 0)
-        stillest = int(np.diff(changes).max(initial=1))
-        return Profile(self.counter[sensor], low, high, float(seen.std()) if high > low else 0.0, stillest)
+        readings = self.values[sensor, self.fresh[sensor]]
+        changes = np.flatnonzero(np.diff(readings, prepend=np.nan, append=np.nan) != 0)
+        spread, running = float(seen.std()) if high > low else 0.0, readings[np.abs(readings) >= ZERO * high]
+        resolution = resolution_of(readings, spread)
+        return Profile(
+            counter=self.counter[sensor],
+            low=low,
+            high=high,
+            spread=spread,
+            stillest=int(np.diff(changes).max(initial=1)),
+            usual=float(np.median(running)) if len(running) else 0.0,
+            roughness=max(_roughness(readings), _smallest_change(readings), SMOOTHEST * spread),
+            resolution=resolution,
+            resets=bool(self._resets[sensor]),
+        )
 
     def lagged(self, pairs: list[tuple[int, int]], bridged: bool = False) -> Floats:
         """[pair, frame] for pairs of sensor and lag. NaN where there is no value, unless bridged."""
@@ -62,6 +104,34 @@ class Table:
             if not bridged and lag:
                 column[self.reach < lag] = np.nan
         return columns
+
+
+def _complete_states(sensors: Sensors, values: Floats, marks: Marks) -> dict[str, tuple[str, ...]]:
+    """A state was off before it was first seen. Writes that in, and returns the states that the table has."""
+    framed = {name: at for at, name in enumerate(sensors.names) if sensors.states and (marks[:, at] == FRESH).any()}
+    found = {}
+    for sensor, states in sorted(sensors.states.items()):
+        if present := tuple(sorted(state for state in states if state_column(sensor, state) in framed)):
+            found[sensor], own = present, [framed[state_column(sensor, state)] for state in present]
+            mark, in_another = marks[:, own].max(axis=1), np.fmax.reduce(values[:, own], axis=1) == 1
+            for column in own:
+                lacking = (marks[:, column] == MISSING) & in_another
+                values[lacking, column], marks[lacking, column] = 0, mark[lacking]
+    return found
+
+
+def _smallest_change(readings: Floats) -> float:
+    sizes = np.abs(np.diff(readings))
+    return float(sizes[sizes > 0].min()) if sizes.any() else 0.0
+
+
+def _roughness(readings: Floats) -> float:
+    changes = np.diff(readings)
+    turns = np.maximum(np.minimum(changes[1:], -changes[:-1]), np.minimum(-changes[1:], changes[:-1]))
+    if len(turns) < ROUGH_READINGS:
+        return 0.0
+    windows = np.lib.stride_tricks.sliding_window_view(turns, ROUGH_READINGS)[::ROUGH_ZIGZAGS]
+    return float(np.sort(windows, axis=1)[:, -ROUGH_ZIGZAGS].max())
 
 
 def _is_counter(readings: Floats) -> bool:

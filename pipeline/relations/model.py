@@ -8,7 +8,7 @@ from msgspec import Struct
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.wording import some
 
-Form = Literal["level", "static", "recursive", "alignment"]
+Form = Literal["level", "recent", "static", "recursive", "alignment"]
 
 
 class Input(Struct, frozen=True, order=True):
@@ -29,6 +29,15 @@ class Term(Struct, frozen=True):
     contribution: float  # Its share of the variation in all the terms.
 
 
+class Range(Struct, frozen=True):
+    """Where an input was while a relation was fitted."""
+
+    sensor: str
+    low: float
+    high: float
+    spread: float
+
+
 class Relation(Struct, frozen=True):
     form: Form
     target: Input
@@ -38,6 +47,18 @@ class Relation(Struct, frozen=True):
     explained: float  # The share of the target's variance that it explains out of sample.
     motion: float  # The target's largest usual change in one frame.
     tolerances: tuple[float, ...]  # For the mean residual over each of the windows.
+    ranges: tuple[Range, ...] = ()
+    tight: bool = False  # If so, it follows no drift and outlives refits: it would learn a fault as normal.
+    interim: Literal["accepted", "stand_in"] | None = None  # It serves until a refit, or while a sensor is dead.
+
+    @property
+    def sensors(self) -> list[str]:
+        return [self.target.sensor, *self.inputs]
+
+    @property
+    def ties(self) -> bool:
+        """Whether it holds its sensors to one another, so that none can move for good without the others."""
+        return self.tight and self.form != "recursive"
 
     @property
     def inputs(self) -> list[str]:
@@ -48,6 +69,8 @@ class Relation(Struct, frozen=True):
 
     @property
     def equation(self) -> str:
+        if self.form == "recent":
+            return f"{self.target} = its recent level"
         terms = [(term.coefficient, [str(factor) for factor in term.factors]) for term in self.terms]
         return f"{self.target} = {format_polynomial([*terms, (self.constant, [])])}"
 
@@ -63,17 +86,23 @@ class Profile(Struct, frozen=True):
     high: float
     spread: float
     stillest: int  # The most readings in a row that were equal.
+    usual: float  # Its median while it was not at zero.
+    roughness: float  # The largest zigzags that came several at a time.
+    resolution: float  # The smallest difference between two of its values, or 0 if it had one value.
+    resets: bool  # Whether it is a counter that was seen to reset.
 
 
 class Model(Struct, frozen=True):
     provisional: bool  # From part of the learning period. It raises no alert.
     step: int  # Microseconds.
     until: int  # The time of the first frame that it did not learn from.
-    frames: int
+    frames: int  # In its sample.
+    span: int  # Microseconds of readings that the sample was drawn from.
     profiles: dict[str, Profile]
     groups: tuple[tuple[str, ...], ...]  # Aligned sensors, each group's lead first.
     relations: tuple[Relation, ...]
     stop_levels: dict[str, float]  # The asset is stopped while all these sensors are below these levels.
+    states: dict[str, tuple[str, ...]] = {}  # Of each sensor of text. Each state has a profile of its own.
 
     def relation(self, sensor: str, form: Form | None = None) -> Relation | None:
         """The sensor's relation of this form. By default, the best of those that use other sensors alone."""

@@ -7,6 +7,7 @@ from interwoven.pipeline.compiled import Floats, vector_kernel
 from interwoven.pipeline.relations.model import Profile
 from interwoven.pipeline.relations.subset import standardised
 from interwoven.pipeline.state import WINDOWS
+from interwoven.schemas.times import DAY
 
 # Contiguous folds, since neighbouring frames give each other away.
 FOLDS = 5
@@ -31,8 +32,9 @@ USUAL_MOTION = 0.99
 # much better than it would on white noise.
 CANCELLING = 0.5
 
-# No relation is trusted to better than this share of its target's spread, whatever it achieved while learning.
-TIGHTEST = 0.03
+# No relation is trusted to better than a share of its target's spread, which covers what changes too slowly to show
+# while learning. It falls from the first figure after a month of readings to the second once all seasons were seen.
+TIGHTEST = (0.03, 0.01)
 
 
 def out_of_fold(columns: Floats, target: Floats) -> Floats:
@@ -54,11 +56,15 @@ def effective_samples(series: Floats) -> float:
     return len(series) / _correlation_time(series - series.mean())
 
 
-def tolerances(residual: Floats, profile: Profile, relations: int) -> tuple[float, ...]:
+def tolerances(residual: Floats, profile: Profile, relations: int, span: int) -> tuple[float, ...]:
     """For each window, the mean residual that is too large to be chance, on an asset with this many relations."""
     samples = effective_samples(residual)
     # A constant has no spread: its tolerance only absorbs rounding.
-    floor = max(TIGHTEST * profile.spread, 1e-7 * max(abs(profile.low), abs(profile.high)), 1e-12)
+    floor = max(
+        np.interp(span / DAY, (30, 360), TIGHTEST) * profile.spread,
+        1e-7 * max(abs(profile.low), abs(profile.high)),
+        1e-12,
+    )
     sums = np.concatenate([[0], np.cumsum(residual)])
     found = []
     for window in WINDOWS:

@@ -1,50 +1,106 @@
 """Lays a model out as the arrays that the scoring kernel runs."""
 
-import itertools
-
 import numpy as np
+from msgspec import structs
 
-from interwoven.pipeline.relations.model import Model, Relation
-from interwoven.pipeline.residuals.frozen import frozen_after
+from interwoven.pipeline.compiled import Record
+from interwoven.pipeline.relations.model import Input, Model, Range, Relation
+from interwoven.pipeline.residuals.recent import RECENT_FRAMES
+from interwoven.pipeline.residuals.score import BREAKING_HEAT, STILL_BROKEN
 from interwoven.pipeline.residuals.tuning import tuned_tolerances
-from interwoven.pipeline.state import INPUT, PRODUCT, RELATION, TERM, Arrays
+from interwoven.pipeline.state import INPUT, LOOSE, NEVER, PRODUCT, QUICK, RELATION, TERM, TIGHT, Arrays
 from interwoven.schemas.settings import AssetSettings
-
-# A relation is loose if its error is over this share of its target's spread. Only loose ones follow slow drift:
-# a tight one that healed by itself would learn a fault as normal.
-LOOSE = 0.2
 
 # Frames over which a loose relation's offset follows its residual, while it is within tolerance. After a
 # shorter learning period it follows over that many: the period said nothing about changes slower than itself.
 DRIFT_FRAMES = 2000
 
+# An input, and where it was while a relation was fitted. Relations of one age share theirs.
+_Factor = tuple[Input, Range | None]
 
-def with_model(arrays: Arrays, model: Model, columns: dict[str, int], settings: AssetSettings) -> Arrays:
-    monomials = [term.factors for relation in model.relations for term in relation.terms]
-    simple = list(dict.fromkeys([*(relation.target for relation in model.relations), *itertools.chain(*monomials)]))
+
+def with_model(
+    arrays: Arrays,
+    model: Model,
+    columns: dict[str, int],
+    settings: AssetSettings,
+    before: Model | None,
+    coarse: dict[str, float],
+) -> Arrays:
+    """Relations that the model `before` had too go on as they were. `coarse` has the steps of rounded sensors."""
+    own_terms = list(map(_terms, model.relations))
+    monomials = [factors for terms in own_terms for _, factors in terms]
+    targets = [_factors(relation, (relation.target,)) for relation in model.relations]
+    simple = list(dict.fromkeys(factor for factors in [*targets, *monomials] for factor in factors))
     # A product is one factor times a shorter product, which is listed before it and may be shared.
     products = list(dict.fromkeys(factors[:size] for factors in monomials for size in range(2, len(factors) + 1)))
     place = {factors: at for at, factors in enumerate([*((one,) for one in simple), *products])}
     inputs = np.zeros(len(place), INPUT)
-    for row, one in zip(inputs, simple, strict=False):
-        profile = model.profiles[one.sensor]
+    for row, (one, seen) in zip(inputs, simple, strict=False):
         row["column"], row["lag"], row["counter"] = columns[one.sensor], one.lag, one.counter
-        row["low"], row["high"] = profile.low, profile.high
-        row["per_spread"] = 1 / profile.spread if profile.spread else 0
-    deviations = {name: least for name in model.profiles if (least := settings.for_sensor(name).min_deviation)}
+        if seen and seen.spread:
+            row["low"], row["high"], row["per_spread"] = seen.low, seen.high, 1 / seen.spread
+    own = {name: settings.for_sensor(name) for name in model.profiles}
+    deviations = {name: one.min_deviation for name, one in own.items() if one.min_deviation}
+    earlier = {relation: at for at, relation in enumerate(before.relations)} if before else {}
     terms: list[tuple[float, int]] = []
     relations = np.zeros(len(model.relations), RELATION)
-    for row, relation in zip(relations, model.relations, strict=True):
-        row["target"], row["first"], row["incident"] = place[relation.target,], len(terms), -1
-        terms += [(term.coefficient, place[term.factors]) for term in relation.terms]
-        row["end"], row["constant"] = len(terms), relation.constant
-        row["tolerances"] = tuned_tolerances(relation, model, settings.sensitivity or 1, deviations)
-        row["motion"], row["calm"] = relation.motion, relation.error**2
-        row["frozen_after"] = np.inf if relation.terms else frozen_after(model.profiles[relation.target.sensor])
-        row["drift"] = 1 / min(DRIFT_FRAMES, model.frames) if _is_loose(relation, model) else 0
+    for at, relation in enumerate(model.relations):
+        row, name = relations[at], relation.target.sensor
+        if relation in earlier:
+            relations[at] = arrays.relations[earlier.pop(relation)]
+        else:
+            _begin(row, relation, model, int(arrays.head[0]["next_index"]))
+        row["target"], row["first"] = place[targets[at]], len(terms)
+        terms += [(coefficient, place[factors]) for coefficient, factors in own_terms[at]]
+        row["end"] = len(terms)
+        row["tolerances"] = tuned_tolerances(relation, model, settings.sensitivity or 1, deviations, coarse)
+        is_measured = model.profiles[name].spread or relation.target.counter or name in deviations or own[name].type
+        row["is_constant"] = not is_measured
     pairs = np.array([(place[factors[:-1]], place[factors[-1:]]) for factors in products], PRODUCT)
     return arrays._replace(inputs=inputs, products=pairs, terms=np.array(terms, TERM), relations=relations)
 
 
-def _is_loose(relation: Relation, model: Model) -> bool:
-    return relation.error > LOOSE * model.profiles[relation.target.sensor].spread > 0
+def as_it_stands(arrays: Arrays, model: Model) -> Model:
+    """The model with the drift that its relations have followed, and without stand-ins."""
+    relations = (
+        structs.replace(relation, constant=relation.constant + offset) if offset else relation
+        for relation, offset in zip(model.relations, arrays.relations["offset"].tolist(), strict=True)
+        if relation.interim != "stand_in"
+    )
+    return structs.replace(model, relations=tuple(relations))
+
+
+def newly_broken(arrays: Arrays) -> list[int]:
+    """Relations that are broken and in no incident, the worst first."""
+    monitors = arrays.relations
+    newly = np.flatnonzero((monitors["score"] > 1) & (monitors["heat"] >= BREAKING_HEAT) & (monitors["incident"] < 0))
+    return sorted(newly.tolist(), key=lambda at: -monitors[at]["score"])
+
+
+def clear(monitor: Record) -> None:
+    """Forget a relation's recent residuals: they have been explained."""
+    for field in ("score", "heat", "recent", "means", "scores", "unsettled"):
+        monitor[field] = 0
+
+
+def _begin(row: Record, relation: Relation, model: Model, index: int) -> None:
+    row["incident"], row["seen_count"], row["loud_count"], row["onset"] = -1, -NEVER, -NEVER, index
+    row["constant"], row["motion"], row["calm"] = relation.constant, relation.motion, relation.error**2
+    row["is_level"], row["holds_below"] = relation.form == "level", STILL_BROKEN
+    if relation.form == "recent":
+        row["follows"], row["drift"] = QUICK, 1 / RECENT_FRAMES
+    elif relation.tight:
+        row["follows"] = TIGHT
+    else:
+        varies = model.profiles[relation.target.sensor].spread
+        row["follows"], row["drift"] = LOOSE, 1 / min(DRIFT_FRAMES, model.frames) if varies else 0
+
+
+def _terms(relation: Relation) -> list[tuple[float, tuple[_Factor, ...]]]:
+    return [(term.coefficient, _factors(relation, term.factors)) for term in relation.terms]
+
+
+def _factors(relation: Relation, inputs: tuple[Input, ...]) -> tuple[_Factor, ...]:
+    ranges = {one.sensor: one for one in relation.ranges}
+    return tuple((one, ranges.get(one.sensor)) for one in inputs)

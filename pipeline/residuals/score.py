@@ -5,22 +5,23 @@ import math
 import numpy as np
 
 from interwoven.pipeline.compiled import Record, step
-from interwoven.pipeline.state import FRESH, WINDOWS, Arrays
+from interwoven.pipeline.state import ABSENT, FRESH, LOOSE, QUICK, SOUND, TIGHT, WINDOWS, Arrays
 
 _, _MEDIUM, _LONG = WINDOWS
 
 # The share of an allowance for fast motion that is left after each frame: it is gone within the longest window.
 SETTLING = 0.8
 
-# The least score of a frozen sensor's level.
-FROZEN_SCORE = 2.0
+# The least score of the level of a sensor in trouble.
+TROUBLE_SCORE = 2.0
 
 # Heat rises by 1 with each frame out of tolerance and cools by this with each within. A relation breaks when it has
 # this much, so that one glitch pages nobody.
 COOLING = 0.5
 BREAKING_HEAT = 2.0
 
-# A broken relation holds again only below this score, so that one near its tolerance does not flap.
+# A broken relation holds again only below this score, so that one near its tolerance does not flap. Above it, a
+# loose relation does not follow either: that may be the start of a fault.
 STILL_BROKEN = 0.7
 
 # Nor does it hold while its residual is this many times what it was in about this many frames before the incident,
@@ -34,6 +35,17 @@ LONGEST_DOUBT = 64
 
 # The share of an incident's longest lull that is remembered with each broken frame: a steady fault ends promptly.
 LULL_KEPT = 0.95
+
+# A repair leaves a loose relation near where it was, but not exactly there. It is allowed this share of the fault's
+# size, which fades over some hundred frames while its offset catches up.
+SCAR = 0.2
+SCAR_KEPT = 0.998
+
+# A tight relation's deviation began when its longest window last rose above this score.
+BEGUN = 0.3
+
+# Frames that a sensor's recent level waits for it to come back.
+LONGEST_HOLD = 32
 
 
 @step
@@ -69,15 +81,21 @@ def _predict(arrays: Arrays, relation: Record) -> tuple[float, float]:
     return expected, excess
 
 
-# score = |mean residual| / (tolerance·widening + allowance)
+# score = |mean residual| / (tolerance·widening + allowance + scar)
 # A window counts only while its newest quarter is at least half as far out on the same side, so that an alert ends
 # when its fault does.
 @step
 def _score_window(relation: Record, window: int, mean: float, newest: float, widening: float) -> float:
-    limit = relation.tolerances[window] * widening + relation.allowance
+    limit = relation.tolerances[window] * widening + relation.allowance + relation.scar
     score = min(abs(mean), 2 * math.copysign(1, mean) * newest) / limit
     relation.means[window], relation.limits[window], relation.scores[window] = mean, limit, score
     return float(score)
+
+
+@step
+def _forget(relation: Record) -> None:
+    for at in range(_LONG):
+        relation.recent[at] = 0
 
 
 @step
@@ -85,8 +103,7 @@ def _judge(relation: Record, residual: float, widening: float) -> None:
     recent, seen, last = relation.recent, relation.seen, _LONG - 1
     before = relation.means[1]
     if abs(before - residual) > relation.tolerances[0] and abs(before) > 3 * abs(residual):
-        for at in range(_LONG):  # A sudden recovery: the windows would only prolong what is over.
-            recent[at] = 0
+        _forget(relation)  # A sudden recovery: the windows would only prolong what is over.
     older = recent[seen & last] = 0.0
     for at in range(0, _LONG, 4):
         older += (recent[at] + recent[at + 1]) + (recent[at + 2] + recent[at + 3])
@@ -113,23 +130,86 @@ def _allow_for_motion(relation: Record, actual: float, expected: float) -> None:
     relation.allowance = allowance if allowance > 1e-3 * relation.tolerances[0] else 0.0
 
 
+# The usual size of a sensor's jumps says nothing of where it will be in an hour. So its recent level waits a while for
+# the sensor to come back, and then takes the new value.
 @step
-def _accumulate(arrays: Arrays, relation: Record, residual: float, extrapolating: bool) -> None:
-    head = arrays.head[0]
+def _follow_quickly(relation: Record, residual: float) -> None:
+    relation.held = relation.held + 1 if relation.score > 1 else 0
+    if relation.held == 0:
+        relation.offset += relation.drift * residual
+    elif relation.held > LONGEST_HOLD:
+        relation.offset, relation.held = relation.offset + residual, 0
+        _forget(relation)
+
+
+@step
+def _heat(relation: Record, head: Record) -> None:
+    """Out of tolerance or not, and since when."""
     if relation.score > 1:
-        if relation.heat == 0:
-            still = arrays.sensors[arrays.inputs[relation.target].column].still
-            since = still if still >= relation.frozen_after else 1
-            relation.onset = (head.next_index - since) * head.step + head.phase
-        relation.heat = min(relation.heat + 1, BREAKING_HEAT + 1)
+        if relation.heat == 0 and relation.follows != TIGHT:
+            relation.onset = head.next_index - 1
+        relation.heat, relation.loud_count = min(relation.heat + 1, BREAKING_HEAT + 1), head.count
     else:
         relation.heat = max(relation.heat - COOLING, 0.0)
-        if relation.incident < 0 and not extrapolating:
+        if relation.follows == TIGHT and relation.scores[2] < BEGUN and relation.heat == 0:
+            relation.onset = head.next_index
+    relation.within = 0 if relation.score > relation.holds_below else relation.within + 1
+
+
+@step
+def _adapt(relation: Record, residual: float, may_follow: bool) -> None:
+    relation.scar *= SCAR_KEPT
+    if relation.incident >= 0:
+        relation.worst = max(relation.worst, abs(relation.means[2]))
+        if relation.follows == LOOSE:
+            relation.scar = max(relation.scar, SCAR * abs(relation.means[2]))
+    elif may_follow and relation.score <= 1:
+        relation.calm += (residual**2 - relation.calm) * (1 / CALM_FRAMES)
+        if relation.follows == LOOSE and relation.score < STILL_BROKEN:
             relation.offset += relation.drift * residual
-            relation.calm += (residual**2 - relation.calm) * (1 / CALM_FRAMES)
+    if relation.follows == QUICK:
+        _follow_quickly(relation, residual)
     unusual = (residual**2 > CALM_DEVIATIONS**2 * relation.calm) & (relation.score > NEGLIGIBLE)
-    relation.within = 0 if relation.score > STILL_BROKEN else relation.within + 1
     relation.unsettled = (relation.within == 0) | (unusual & (relation.within < LONGEST_DOUBT))
+
+
+@step
+def _excuse(relation: Record, head: Record) -> None:
+    """The asset is not running as it did while it learned."""
+    if relation.incident < 0:
+        relation.score = relation.heat = relation.within = 0
+        relation.warming = head.count < head.warm_count
+
+
+@step
+def _lost(arrays: Arrays, relation: Record) -> bool:
+    return bool(relation.is_level and arrays.sensors[arrays.inputs[relation.target].column].trouble)
+
+
+@step
+def _check(arrays: Arrays, relation: Record, row: int) -> float:
+    """Returns by how many spreads its inputs lie outside the range that was learned."""
+    head, target = arrays.head[0], arrays.inputs[relation.target]
+    trouble = arrays.sensors[target.column].trouble if relation.is_level else SOUND
+    expected, excess = _predict(arrays, relation)
+    residual = target.value - expected
+    if arrays.marks[row, target.column] == FRESH and math.isfinite(residual):
+        if relation.follows == QUICK and (head.count - relation.seen_count > LONGEST_HOLD or head.run == 1):
+            relation.offset, expected, residual = relation.offset + residual, target.value, 0.0
+        relation.seen_count = head.count
+        _allow_for_motion(relation, target.value, expected)
+        _judge(relation, residual, 1 + excess)
+        if trouble:
+            relation.score = max(relation.score, TROUBLE_SCORE)
+        _heat(relation, head)
+        if relation.warming:
+            relation.warming = head.count < head.warm_count and relation.within < _LONG
+            relation.score = relation.heat = 0
+        _adapt(relation, residual, excess == 0 and not head.muted and not relation.warming)
+    elif trouble == ABSENT:
+        relation.score, relation.unsettled = TROUBLE_SCORE, True
+        _heat(relation, head)
+    return excess
 
 
 @step
@@ -139,33 +219,33 @@ def score_frame(arrays: Arrays) -> None:
     A tolerance grows by its own size for each spread that an input lies outside the range that was learned.
     """
     head = arrays.head[0]
-    marks, highest = arrays.marks[(head.count - 1) % len(arrays.marks)], 0.0
+    row, paused, highest, farthest = (head.count - 1) % len(arrays.marks), head.count <= head.paused_count, 0.0, 0.0
     _gather_inputs(arrays)
     for at in range(len(arrays.relations)):
         relation = arrays.relations[at]
-        target = arrays.inputs[relation.target]
-        expected, excess = _predict(arrays, relation)
-        residual = target.value - expected
-        if marks[target.column] == FRESH and math.isfinite(residual):
-            relation.seen_count = head.count
-            _allow_for_motion(relation, target.value, expected)
-            _judge(relation, residual, 1 + excess)
-            still = arrays.sensors[target.column].still
-            if still >= relation.frozen_after:
-                relation.score = max(relation.score, FROZEN_SCORE)
-            _accumulate(arrays, relation, residual, excess > 0)
+        if paused or (
+            head.unknown_idle and relation.follows != TIGHT and relation.incident < 0 and not _lost(arrays, relation)
+        ):
+            _excuse(relation, head)
+            continue
+        farthest = max(farthest, _check(arrays, relation, row))
         highest = max(highest, relation.score)
         if relation.incident >= 0:
             incident = arrays.incidents[relation.incident]
             if relation.unsettled and incident.loud_count < head.count:
-                incident.lull = max(LULL_KEPT * incident.lull, head.count - incident.loud_count - 1)
+                lull = head.count - incident.loud_count - 1
+                incident.lull, incident.longest_lull = (
+                    max(LULL_KEPT * incident.lull, lull),
+                    max(incident.longest_lull, lull),
+                )
                 incident.loud_count = head.count
                 incident.loud_frames += 1
-        elif relation.score > 1 and relation.heat >= BREAKING_HEAT and head.armed:
+        elif relation.score > 1 and relation.heat >= BREAKING_HEAT and head.armed and not head.muted:
             head.wake_count = head.count
     head.score = highest
+    head.strange += farthest > 1
     if head.armed and highest > head.peak_score:
         head.peak_score, head.peak_index = highest, head.next_index - 1
         for at in range(len(arrays.relations)):
             if arrays.relations[at].score == highest:
-                head.peak_relation = at
+                head.peak_column = arrays.inputs[arrays.relations[at].target].column

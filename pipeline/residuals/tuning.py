@@ -1,4 +1,4 @@
-"""Applies the user's sensitivity and minimum deviations to the tolerances that were learned."""
+"""Applies the user's sensitivity and minimum deviations, and any rounding, to the tolerances that were learned."""
 
 import math
 from collections import defaultdict
@@ -9,14 +9,19 @@ from interwoven.pipeline.relations.model import Input, Model, Relation
 GEARING = 0.25
 
 
-def tuned_tolerances(relation: Relation, model: Model, sensitivity: float, deviations: dict[str, float]) -> list[float]:
+def tuned_tolerances(
+    relation: Relation, model: Model, sensitivity: float, deviations: dict[str, float], coarse: dict[str, float]
+) -> list[float]:
     """An error in an input moves the residual too, so a minimum deviation reaches every relation of its sensor."""
-    sensors = [sensor for sensor in (relation.target.sensor, *relation.inputs) if sensor in deviations]
-    least = max((deviations[sensor] * _steepest(relation, model, sensor) for sensor in sensors), default=0.0)
-    return [max(tolerance / sensitivity**GEARING, least) for tolerance in relation.tolerances]
+    slopes = {
+        name: steepest_slope(relation, model, name) for name in relation.sensors if name in deviations or name in coarse
+    }
+    least = max((deviations.get(name, 0) * slope for name, slope in slopes.items()), default=0.0)
+    rounding = sum(coarse.get(name, 0) * slope for name, slope in slopes.items())
+    return [max(tolerance / sensitivity**GEARING + rounding, least) for tolerance in relation.tolerances]
 
 
-def _steepest(relation: Relation, model: Model, sensor: str) -> float:
+def steepest_slope(relation: Relation, model: Model, sensor: str) -> float:
     """The most that a unit step in the sensor moves the residual, with all sensors low, midway or high."""
     steepest = 0.0
     for share in (0, 0.5, 1):

@@ -12,6 +12,7 @@ MINUTE, HOUR = 60, 3600
 
 class Conditions(NamedTuple):
     ambient: Signal  # °C
+    demand: Signal  # A factor on the speed: near 1, and 0 during a planned stop.
     wear: Signal  # The share of head or efficiency that is lost.
     friction: Signal  # Extra bearing friction, as a share of the normal.
 
@@ -28,7 +29,7 @@ class Machine(NamedTuple):
 
 def _pump(signals: Signals, conditions: Conditions) -> dict[str, Signal]:
     """A centrifugal pump on a variable-speed drive, working against a control valve."""
-    speed = signals.lag("speed", signals.setting("speed", 0.6, 1.0, 45 * MINUTE, off=0.06), 20)
+    speed = signals.lag("speed", conditions.demand * signals.setting("speed", 0.6, 1.0, 45 * MINUTE, off=0.06), 20)
     valve = signals.lag("valve", signals.setting("valve", 0.45, 1.0, 30 * MINUTE), 15)
     # The pump's curve, head = a·speed² − b·flow², meets the valve's, head = c·(flow/valve)².
     shutoff = 6.5 * signals.trait("impeller", 0.1) * (1 - conditions.wear) * speed**2
@@ -53,7 +54,7 @@ def _pump(signals: Signals, conditions: Conditions) -> dict[str, Signal]:
 
 def _compressor(signals: Signals, conditions: Conditions) -> dict[str, Signal]:
     """A centrifugal air compressor with inlet guide vanes."""
-    speed = signals.lag("speed", signals.setting("speed", 0.75, 1.0, HOUR, off=0.05), 30)
+    speed = signals.lag("speed", conditions.demand * signals.setting("speed", 0.75, 1.0, HOUR, off=0.05), 30)
     vanes = signals.lag("vanes", signals.setting("vanes", 0.6, 1.0, 40 * MINUTE), 20)
     inlet_kelvin = conditions.ambient + 273.15
     inlet = 1.0 + 0.01 * signals.wander("weather", 8 * HOUR) - 0.04 * (speed * vanes) ** 2

@@ -14,6 +14,8 @@ from interwoven.schemas.times import DAY, SECOND
 
 MAX_ASSETS = 10_000
 
+YEAR = 1461 * DAY // 4
+
 # Rows, over all assets, that are simulated at a time.
 PAGE_ROWS = 500_000
 
@@ -21,10 +23,14 @@ PAGE_ROWS = 500_000
 class Plant:
     """Assets are pump-1, compressor-1, pump-2 and so on. The same arguments give the same readings."""
 
-    def __init__(self, assets: int, start: int, step: int, seed: int = 0, faults: Sequence[Fault] = ()) -> None:
+    def __init__(
+        self, assets: int, start: int, step: int, seed: int = 0, faults: Sequence[Fault] = (), nightly_stop: int = 0
+    ) -> None:
+        """Every machine stands for `nightly_stop` from midnight, UTC."""
         if not 1 <= assets <= MAX_ASSETS:
             raise InterwovenError(f"the simulator runs 1 to {MAX_ASSETS:,} assets, not {assets:,}")
         self.start, self.step, self.frames, self._faults = start, step, 0, faults
+        self._nightly_stop = nightly_stop
         counts = {kind: len(range(at, assets, len(MACHINES))) for at, kind in enumerate(MACHINES)}
         self._names = {kind: [f"{kind}-{n + 1}" for n in range(count)] for kind, count in counts.items() if count}
         self._signals = {kind: Signals([seed, *kind.encode()], counts[kind], step / SECOND) for kind in self._names}
@@ -59,8 +65,10 @@ class Plant:
             if fault.sensor is None:
                 process[fault.kind][:, at] += fault.amount(elapsed)
         daily = np.sin(2 * np.pi * (times % DAY / DAY - 0.375))[:, None]  # Warmest at 15:00.
-        ambient = 18 + 4 * daily + signals.wander("ambient", 6 * HOUR)
-        true = machine.physics(signals, Conditions(ambient, **process))
+        season = np.sin(2 * np.pi * (times % YEAR / YEAR - 0.3))[:, None]  # Warmest, and busiest, in late July.
+        ambient = 14 + 10 * season + 4 * daily + signals.wander("ambient", 6 * HOUR)
+        demand = (1 + 0.05 * season) * (times % DAY >= self._nightly_stop)[:, None]
+        true = machine.physics(signals, Conditions(ambient, demand, **process))
         read = {
             name: true[name] + sensor.noise * signals.noise(f"{name} sensor")
             for name, sensor in machine.sensors.items()

@@ -49,7 +49,7 @@ def test_provisional_relations_are_there_early():
 def test_the_sample_spans_the_period_and_keeps_a_rare_event():
     frame = rig(200_000)
     frame.iloc[123_456:123_500] *= 0.1
-    numbers = sorted(Run([block(frame)], learn_until="2024-04-01").asset.learning.sample.segments)
+    numbers = sorted(Run([block(frame)], learn_until="2024-04-01").asset.sample.segments)
     assert len(numbers) == 64
     assert np.diff([0, *numbers, 200_000 // 128]).max() < 3 * 200_000 / 128 / 32
     assert 123_456 // 128 in numbers

@@ -1,0 +1,73 @@
+"""What happens when the kernel stops for an asset: it learns or is reviewed, and says when to stop next."""
+
+from interwoven.pipeline.asset import Asset, Output
+from interwoven.pipeline.duty.spans import enter_spans
+from interwoven.pipeline.health.changes import counter_resets, seemingly_coarse
+from interwoven.pipeline.learning.period import Period
+from interwoven.pipeline.residuals.program import clear, newly_broken
+from interwoven.pipeline.state import NEVER, Arrays
+from interwoven.pipeline.upkeep.care import keep_up
+from interwoven.schemas.times import parse_span
+from interwoven.schemas.wording import counted
+
+# Frames between looks for changes that break nothing: new sensors, rounding, a drift in the dependencies.
+CHECKUP_FRAMES = 1024
+
+
+def attend(asset: Asset, offset: int, output: Output) -> None:
+    assert asset.running
+    asset.drop_refuted(output)
+    arrays = asset.running.arrays
+    head, excluded = arrays.head[0], list(map(parse_span, asset.settings.exclude or ()))
+    wake_index = min(enter_spans(arrays, "muted", asset.mutes), enter_spans(arrays, "excluded", excluded))
+    if asset.period:
+        _learn(asset, asset.period, arrays)
+    if asset.period and asset.sample:
+        period_count, period_index = asset.period.wake(arrays)
+        wake_count, wake_index = min(period_count, asset.sample.due_count), min(period_index, wake_index)
+    else:
+        wake_count = _watch(asset, offset, output)
+    head["wake_count"] = min(wake_count, head["count"] + 1 if asset.held.rows else NEVER)
+    head["wake_index"] = wake_index
+
+
+def _learn(asset: Asset, period: Period, arrays: Arrays) -> None:
+    assert asset.sample
+    if arrays.head[0]["count"] == asset.sample.due_count:
+        asset.sample.take(arrays)
+    if period.is_over(arrays):
+        model, sample = asset.fit(provisional=False), asset.sample.finished(arrays)
+        asset.begin_watching(model, sample.condensed(len(model.profiles), len(asset.columns)))
+        asset.versions.note(asset.now, "learned", f"from {counted(model.frames, 'frame')}")
+    elif period.take_provisional(arrays) and asset.host.provisional_fits:
+        asset.install(asset.fit(provisional=True))
+
+
+def _watch(asset: Asset, offset: int, output: Output) -> int:
+    moment, changes, tracker = asset.moment(offset), asset.changes, asset.tracker
+    arrays, model, columns = moment.arrays, moment.model, moment.columns
+    # What is no fault is explained away before incidents are reviewed.
+    notices = changes.adopt_constants(arrays, model, columns, moment.time)
+    if notices:
+        asset.planner.wanted = f"a change of {notices[0].sensors[0]}"
+    doubtful = {name for relation in moment.relations(newly_broken(arrays)) for name in relation.sensors}
+    if is_checkup := moment.frame_count >= asset.checkup_count:
+        asset.checkup_count = moment.frame_count + CHECKUP_FRAMES
+        asset.planner.look_for_changes(moment)
+        doubtful.update(seemingly_coarse(arrays, model, columns))
+    if doubtful or is_checkup or moment.frame_count >= min(changes.unconfirmed.values(), default=NEVER):
+        before = changes.coarse
+        notices += changes.find_rounding(arrays, model, columns, doubtful)
+        if changes.coarse != before:
+            asset.install(model)
+            moment = asset.moment(offset)
+            rounded = {name for name, step in changes.coarse.items() if step > before.get(name, 0)}
+            for relation, monitor in zip(model.relations, moment.arrays.relations, strict=True):
+                if not rounded.isdisjoint(relation.sensors):
+                    clear(monitor)
+    output.events.extend(tracker.notice(notice, moment) for notice in [*notices, *counter_resets(arrays, columns)])
+    output.events.extend(tracker.review(moment))
+    upkeep_count = keep_up(asset, moment, output)
+    return min(
+        tracker.wake_count(asset.moment(offset)), upkeep_count, asset.checkup_count, *changes.unconfirmed.values()
+    )

@@ -1,0 +1,1 @@
+"""Whether an asset is running, idle, stopped or muted."""

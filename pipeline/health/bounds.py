@@ -1,0 +1,46 @@
+"""From what each sensor was like while learning, the bounds past which it is in trouble."""
+
+import math
+
+import numpy as np
+
+from interwoven.pipeline.relations.model import Model, Profile
+from interwoven.pipeline.state import SOUND, Arrays
+from interwoven.schemas.settings import AssetSettings
+
+# A sensor is frozen once it has stood still this many times as long as it ever did while learning, and this long.
+LONGER = 4
+FEWEST_READINGS = 12
+
+# One that has stood still for more readings than this is a switch, a set-point or coarse, and may do so for any time.
+LIVELY = 8
+
+# A zigzag is sharp at this many times the largest that came several at a time while learning.
+SHARP = 3
+
+# Unless limits are set, a reading is out of range this many times the sensor's largest size below or above what was
+# learned. That catches codes such as −9999 and 32767, and no change of load.
+BELOW, ABOVE = 3, 10
+
+
+def set_bounds(
+    arrays: Arrays, model: Model, columns: dict[str, int], settings: AssetSettings, coarse: dict[str, float]
+) -> None:
+    """`coarse` has the present resolution of sensors that are rounded more than they were."""
+    watched = [relation.target.sensor for relation in model.relations if relation.form == "level"]
+    arrays.sensors["checked"] = np.isin(np.arange(len(arrays.sensors)), [columns[name] for name in watched])
+    arrays.sensors["trouble"][arrays.sensors["checked"] == 0] = SOUND
+    for name in watched:
+        sensor, profile, own = arrays.sensors[columns[name]], model.profiles[name], settings.for_sensor(name)
+        plain = profile.spread > 0 and not profile.counter
+        lively = plain and profile.stillest <= LIVELY and name not in coarse
+        sensor["frozen_after"] = max(LONGER * profile.stillest, FEWEST_READINGS) if lively else math.inf
+        sharp = max(SHARP * profile.roughness, 2 * coarse.get(name, 0), own.min_deviation or 0)
+        sensor["noisy_above"] = sharp if plain else math.inf
+        sensor["lowest"], sensor["highest"] = own.limits or (_absurd(profile) if plain else (-math.inf, math.inf))
+        sensor["resets"] = profile.counter and not profile.resets
+
+
+def _absurd(profile: Profile) -> tuple[float, float]:
+    size = max(abs(profile.low), abs(profile.high))
+    return profile.low - BELOW * size, profile.high + ABOVE * size

@@ -1,0 +1,72 @@
+"""Tells when a sensor's readings are rounded more than they were, as after a change of gateway or data type."""
+
+import math
+
+import numpy as np
+
+from interwoven.pipeline.compiled import Flags, Floats
+from interwoven.pipeline.relations.model import Profile
+
+# Rounding by less than this many times the learned resolution breaks nothing.
+COARSER = 5
+
+# The odds against readings at the learned resolution being so round by chance.
+CONVINCING = 1000
+
+# A sensor whose largest usual change is under this share of a step may rest on one value.
+SLOW = 0.25
+
+# A sensor favours a step if this share of its readings lie on it.
+FAVOURED = 0.05
+
+_ROUND = np.array([1, 2, 2.5, 5])
+
+
+def resolution_of(readings: Floats, spread: float) -> float:
+    """The smallest difference between readings, or a coarser step if far more of them lie on it than by chance."""
+    gaps, some = np.diff(np.sort(readings)), readings[readings != 0][:: len(readings) // 256 + 1]
+    if not gaps.any():
+        return 0.0
+    finest = float(gaps[gaps > 0].min())
+    steps = _round_steps(max(finest, 1e-7 * float(np.abs(readings).max())), 10 * spread)
+    shares = _on_grid(some[:, None], steps).sum(axis=0) / max(len(some), 1)
+    return float(steps[shares > np.maximum(3 * finest / steps, FAVOURED)].max(initial=finest))
+
+
+def coarse_step(readings: Floats, profile: Profile, motion: float) -> float | None:
+    """The step to which the newest readings are rounded, if it is clearly coarser than the one learned.
+
+    A sensor that jumps to a round value and stays there has failed, so the first round reading has to be what the
+    one before it rounds to, and a lively sensor has to go on moving.
+    """
+    least = COARSER * max(profile.resolution, 1e-7 * max(abs(profile.low), abs(profile.high)))
+    if profile.counter or not len(readings) or not 0 < least <= profile.spread:
+        return None
+    steps = _round_steps(least, profile.spread)
+    best, best_odds = None, math.log(CONVINCING)
+    for step in steps[_on_grid(readings[-1], steps)].tolist():
+        first = np.flatnonzero(~_on_grid(readings, step)).max(initial=-1) + 1
+        values = np.unique(readings[first:])
+        telling = np.count_nonzero((values != 0) & (values >= profile.low - step) & (values <= profile.high + step))
+        odds = telling * math.log(COARSER * step / least)
+        follows_on = not first or abs(readings[first] - readings[first - 1]) <= step + motion
+        if odds > best_odds and (telling > 2 or follows_on) and (telling > 1 or motion < SLOW * step):
+            best, best_odds = float(f"{step:.3g}"), odds
+    return best
+
+
+def is_round(value: float, profile: Profile) -> bool:
+    """A quick test, by its digits, that most readings at the learned resolution fail."""
+    decimals = -math.floor(math.log10(max(COARSER * profile.resolution, 1e-7 * abs(value), 1e-300)))
+    return abs(value - round(value, decimals)) <= 6e-8 * abs(value)
+
+
+def _round_steps(least: float, most: float) -> Floats:
+    decades = np.arange(math.floor(math.log10(least)), math.floor(math.log10(max(least, most))) + 1)
+    steps = np.outer(10.0**decades, _ROUND).ravel()
+    return np.asarray(steps[(steps >= least) & (steps <= most)])
+
+
+def _on_grid(values: Floats | float, step: Floats | float) -> Flags:
+    """Allows for values that went through single precision."""
+    return np.asarray(np.abs(values - np.round(values / step) * step) <= 6e-8 * np.abs(values))

@@ -1,0 +1,69 @@
+"""How long an incident must be quiet before it resolves, so that it ends with its fault and does not flap."""
+
+import math
+
+from msgspec import Struct
+
+from interwoven.pipeline.incidents.incident import Incident, Moment
+from interwoven.schemas.times import HOUR
+
+# An incident resolves once it has been quiet for so long that its fault would do that only with this chance, going by
+# how often it has been quiet so far, plus this many times the longest lull that it has come back from.
+QUIET_BY_CHANCE = 1e-4
+LULLS = 2
+
+# The wait is at most a tenth of its age plus the first of these, and at most the second.
+YOUNG_QUIET_FRAMES = 8
+MOST_QUIET_FRAMES = 128
+
+# A fault is a relapse within this many frames of one on the same sensors or, in tight relations, within this time. From
+# this many relapses on it is intermittent, and its incident outlasts twice its longest pause.
+RELAPSE_FRAMES = 32
+RELAPSE_TIME = 4 * HOUR
+INTERMITTENT = 2
+
+
+class Ended(Struct):
+    """What is remembered of a resolved incident."""
+
+    loud_count: int
+    sensors: list[str]
+    tied: bool
+    relapses: int
+    longest_pause: int
+
+
+def ended(incident: Incident, moment: Moment) -> Ended:
+    members = moment.relations(moment.members(incident))
+    return Ended(
+        loud_count=int(moment.arrays.incidents[incident.slot]["loud_count"]),
+        sensors=sorted({member.target.sensor for member in members}),
+        tied=incident.absence or any(member.ties for member in members),
+        relapses=incident.relapses,
+        longest_pause=incident.longest_pause,
+    )
+
+
+def note_relapse(incident: Incident, earlier: list[Ended], moment: Moment) -> None:
+    now = ended(incident, moment)
+    for before in reversed(earlier):
+        pause = incident.opened_count - before.loud_count
+        longest = max(RELAPSE_FRAMES, RELAPSE_TIME // moment.model.step if now.tied and before.tied else 0)
+        if pause <= longest and not set(before.sensors).isdisjoint(now.sensors):
+            incident.relapses, incident.longest_pause = before.relapses + 1, max(before.longest_pause, pause)
+            return
+
+
+def quiet_by(incident: Incident, moment: Moment) -> int:
+    """The frame count at which it resolves, unless a relation of it breaks again."""
+    loud_count, loud_frames, lull, longest_lull = moment.arrays.incidents[incident.slot].item()
+    head, age = moment.arrays.head[0], loud_count - incident.opened_count
+    by_chance = math.ceil(math.log(QUIET_BY_CHANCE) / math.log(1 - (loud_frames + 1) / (age + 3)))
+    due = loud_count + min(by_chance + LULLS * lull, YOUNG_QUIET_FRAMES + age // 10, MOST_QUIET_FRAMES)
+    if incident.relapses >= INTERMITTENT:
+        pause = min(max(incident.longest_pause, longest_lull), max(RELAPSE_FRAMES, RELAPSE_TIME // moment.model.step))
+        due = max(due, loud_count + LULLS * pause)
+    # Most faults hide while a machine stands, and take a while to show once it runs.
+    if head["settled_count"] >= loud_count:
+        due = max(due, head["settled_count"] + MOST_QUIET_FRAMES)
+    return int(max(due, head["paused_count"] + 2))

@@ -1,0 +1,104 @@
+"""Carries out an asset's studies and refits, and finds stand-ins for relations that a dead sensor has blinded."""
+
+from msgspec import structs
+
+from interwoven.pipeline.asset import Asset, Output
+from interwoven.pipeline.health.changes import Notice
+from interwoven.pipeline.incidents.incident import Moment
+from interwoven.pipeline.learning.discover import discover_model
+from interwoven.pipeline.learning.sample import SAMPLE_FRAMES, Sample
+from interwoven.pipeline.learning.table import Table
+from interwoven.pipeline.residuals.program import as_it_stands
+from interwoven.pipeline.state import ABSENT, FROZEN, NEVER, OUT_OF_RANGE
+from interwoven.pipeline.upkeep.refit import try_refit, widened
+
+# Every this-many-th segment of a study is held back from the fit.
+HELD_BACK = 4
+
+# A sensor is dead once it has been in trouble for this many frames. A shorter spell is not worth a fit.
+DEAD_FRAMES = 64
+
+
+def keep_up(asset: Asset, moment: Moment, output: Output) -> int:
+    """Returns the frame count at which there is more to do."""
+    planner = asset.planner
+    if asset.sample and moment.frame_count == asset.sample.due_count:
+        _gather(asset, asset.sample, moment, output)
+        moment = asset.moment(moment.offset)
+    if asset.memory:
+        if asset.settings.refit is not False and planner.plan(asset.tracker, moment):
+            asset.sample = Sample.from_now(moment.arrays) if planner.study else None
+        _cover_for_dead(asset, asset.memory, moment, output)
+    return asset.sample.due_count if asset.sample else NEVER
+
+
+def _gather(asset: Asset, sample: Sample, moment: Moment, output: Output) -> None:
+    study, arrays = asset.planner.study, moment.arrays
+    assert study
+    if not asset.planner.admits(asset.tracker, moment):
+        sample.next_number += 1
+        return
+    sample.take(arrays, SAMPLE_FRAMES - (len(asset.memory.segments) * sample.length if asset.memory else 0))
+    study.gathered, study.last_count = study.gathered + int(arrays.teaches.sum()), moment.frame_count
+    if study.gathered < study.frames or len(sample.segments) < HELD_BACK:
+        return
+    memory, held = asset.memory or Sample(sample.length), list(sample.segments)[HELD_BACK - 1 :: HELD_BACK]
+    taught = memory.joined({number: one for number, one in sample.segments.items() if number not in held})
+    held_back = Sample(sample.length, {number: sample.segments[number] for number in held})
+    present = as_it_stands(arrays, moment.model)
+    candidate = discover_model(
+        asset.table(taught), asset.settings, present.step, present.until, study.frames * present.step
+    )
+    model, reason = try_refit(present, candidate, asset.table(held_back))
+    asset.planner.end(model is not None, moment.frame_count)
+    asset.versions.note(moment.time, "refitted" if model else "refit_declined", f"after {study.why}: {reason}")
+    asset.sample = None
+    if model:
+        moved = tuple(dict.fromkeys(name for alert in asset.tracker.alerts() for name in alert.suspects))
+        asset.versions.keep(present)
+        asset.memory = memory.joined(sample.segments).condensed(len(model.profiles), len(asset.columns))
+        asset.replace_model(model, moment.offset, output)
+        if moved:
+            summary = (
+                f"the new operating point is now normal, as every tight relation held: {reason}. A rollback undoes this"
+            )
+            output.events.append(asset.tracker.notice(Notice("model_refitted", moved, summary), moment))
+    elif study.cause == "accepted":  # The patched model must not stand for good.
+        asset.planner.begin("accepted", study.why, moment)
+        asset.sample = Sample.from_now(arrays)
+
+
+def _cover_for_dead(asset: Asset, memory: Sample, moment: Moment, output: Output) -> None:
+    """Stand-ins are fitted to the readings that were kept from learning, and go when the sensors are all back."""
+    model, old = (
+        moment.model,
+        [one for one in asset.tracker.incidents if moment.frame_count - one.opened_count >= DEAD_FRAMES],
+    )
+    members = [at for incident in old for at in moment.members(incident)]
+    dead = {
+        model.relations[at].target.sensor for at in members if moment.trouble_in(at) in (ABSENT, FROZEN, OUT_OF_RANGE)
+    }
+    if dead <= set(asset.covered) and (old or not asset.covered):
+        return
+    asset.covered = sorted({*dead, *asset.covered}) if dead else []
+    owners = moment.arrays.relations["incident"].tolist()
+    kept = [one for one, owner in zip(model.relations, owners, strict=True) if one.interim != "stand_in" or owner >= 0]
+    blinded = {
+        one.target.sensor for one in kept if one.form != "recursive" and not set(asset.covered).isdisjoint(one.inputs)
+    }
+    if targets := tuple(sorted(blinded - set(asset.covered))):
+        table = _without(asset, memory, asset.covered)
+        found = discover_model(table, structs.replace(asset.settings, targets=targets), model.step, model.until, 0)
+        kept += [
+            structs.replace(widened(one), interim="stand_in")
+            for one in found.relations
+            if one.form == "static" and set(one.sensors) <= model.profiles.keys()
+        ]
+    asset.replace_model(structs.replace(model, relations=tuple(kept)), moment.offset, output)
+
+
+def _without(asset: Asset, memory: Sample, sensors: list[str]) -> Table:
+    values, marks = memory.frames(len(asset.columns))
+    live = [at for name, at in asset.columns.items() if name not in sensors]
+    known = asset.sensors()
+    return Table(known._replace(names=[known.names[at] for at in live]), values[:, live], marks[:, live])

@@ -1,0 +1,129 @@
+"""Fits a candidate to old and new readings, and tries it against the present model on readings held back from it.
+
+The first tight relation of each sensor and form always stays. However often an asset is refitted, a slow drift is
+measured from where it was at first.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from interwoven.pipeline.compiled import Flags
+from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
+from interwoven.pipeline.learning.trial import excess_on, residual_on
+from interwoven.pipeline.relations.model import Model, Profile, Relation
+from interwoven.pipeline.state import WINDOWS
+from interwoven.schemas.wording import counted, some
+
+# A refit has seen fewer of the asset's rare moments than its first learning did, so its tolerances are this much wider.
+MARGIN = 1.25
+
+# A model is quiet if it is out of tolerance in at most the first share of frames, and loud above the second.
+QUIET = 0.01
+LOUD = 0.05
+
+# A relation or a sensor's watch is sharper if the smallest deviation that it sees is at most this share of what it was.
+SHARPER = 0.7
+
+
+class Trial(NamedTuple):
+    out: Flags  # The frames in which it is out of tolerance.
+    reach: float  # The smallest lasting deviation that it sees, as its tolerance is widened. Infinite if untried.
+
+
+class Verdict(NamedTuple):
+    model: Model | None  # None if it is no better.
+    reason: str
+
+
+def try_refit(present: Model, candidate: Model, held_back: Table) -> Verdict:
+    fitted = [widened(relation) for relation in candidate.relations]
+    trials = {relation: _trial(relation, held_back) for relation in [*present.relations, *fitted]}
+    merged = _merged(present, candidate, fitted, trials)
+    before, after = (_loudness(trials[one] for one in model.relations) for model in (present, merged))
+    if after > QUIET:
+        return Verdict(None, f"the refit was out of tolerance in {after:.0%} of the frames held back")
+    if before > LOUD:
+        return Verdict(merged, f"held-back frames out of tolerance fell from {before:.0%} to {after:.0%}")
+    old, new = _reaches(present, trials), _reaches(merged, trials)
+    ratios = np.array([new[name] / old[name] for name in old if name in new])
+    if len(ratios) and np.log(ratios).mean() > np.log(MARGIN):
+        return Verdict(None, "the refit was less sharp on the frames held back")
+    if added := sorted(new.keys() - old.keys()):
+        return Verdict(merged, f"it also watches {some(added)}")
+    if (sharper := int(np.count_nonzero(ratios <= SHARPER))) and np.log(ratios).mean() < 0:
+        return Verdict(merged, f"it is sharper on the frames held back, for {counted(sharper, 'sensor')}")
+    return Verdict(None, "the refit did no better on the frames held back")
+
+
+def widened(relation: Relation) -> Relation:
+    return structs.replace(relation, tolerances=tuple(MARGIN * tolerance for tolerance in relation.tolerances))
+
+
+def _merged(present: Model, candidate: Model, fitted: list[Relation], trials: dict[Relation, Trial]) -> Model:
+    anchors: dict[tuple[str, str], Relation] = {}
+    for relation in present.relations:
+        if relation.tight and not relation.interim:
+            anchors.setdefault((relation.target.sensor, relation.form), relation)
+    relations = list(anchors.values())
+    for relation in fitted:
+        anchor, trial = anchors.get((relation.target.sensor, relation.form)), trials[relation]
+        holds = relation.form == "level" or (trial.reach < np.inf and trial.out.mean() <= QUIET)
+        if holds and (anchor is None or trial.reach <= SHARPER * trials[anchor].reach):
+            relations.append(relation)
+    # A sensor that hardly reported meanwhile is watched as before.
+    relations += [
+        one for one in present.relations if one.target.sensor not in candidate.profiles and one not in relations
+    ]
+    profiles = present.profiles | {
+        name: _both(profile, present.profiles.get(name, profile)) for name, profile in candidate.profiles.items()
+    }
+    return structs.replace(
+        candidate,
+        until=present.until,
+        span=present.span,
+        profiles=dict(sorted(profiles.items())),
+        relations=tuple(relations),
+        stop_levels=present.stop_levels or candidate.stop_levels,
+        states=present.states | candidate.states,
+    )
+
+
+def _both(new: Profile, old: Profile) -> Profile:
+    return structs.replace(
+        new,
+        stillest=max(new.stillest, old.stillest),
+        roughness=max(new.roughness, old.roughness),
+        resets=new.resets or old.resets,
+    )
+
+
+def _trial(relation: Relation, table: Table) -> Trial:
+    residual, widening = residual_on(table, relation), 1 + excess_on(table, relation)
+    known, out = ~np.isnan(residual), np.zeros(len(residual), bool)
+    if known.sum() < FEWEST_READINGS:
+        return Trial(out, np.inf)
+    if relation.form != "recent":  # Which follows wherever the sensor goes.
+        for window, tolerance in zip(WINDOWS, relation.tolerances, strict=True):
+            means = np.convolve(residual[known], np.ones(window) / window)[: known.sum()]
+            out[known] |= np.abs(means) > tolerance * widening[known]
+    return Trial(out, relation.tolerances[-1] * float(widening[known].mean()))
+
+
+def _loudness(trials: Iterable[Trial]) -> float:
+    """Counts runs of two frames, as an incident does."""
+    outs = [trial.out[1:] & trial.out[:-1] for trial in trials]
+    return float(np.any(outs, axis=0).mean()) if outs else 0.0
+
+
+def _reaches(model: Model, trials: dict[Relation, Trial]) -> dict[str, float]:
+    """For each sensor, the smallest lasting error that a relation sees in it."""
+    reaches: dict[str, float] = {}
+    for relation in model.relations:
+        name, reach = relation.target.sensor, trials[relation].reach
+        lasts = relation.form not in ("recursive", "recent")
+        if lasts and model.profiles[name].spread and reach < reaches.get(name, np.inf):
+            reaches[name] = reach
+    return reaches

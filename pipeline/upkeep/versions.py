@@ -1,0 +1,40 @@
+"""The models that an asset had before, and the record of what was done to it."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from interwoven.pipeline.relations.model import Model
+from interwoven.schemas.times import to_datetime
+
+# Models that a rollback can reach. Encoded, each takes about 60 kB for 50 sensors.
+EARLIER_MODELS = 3
+
+# Entries of the record that are kept.
+ENTRIES = 32
+
+What = Literal[
+    "learned", "refitted", "refit_declined", "ack", "accept", "mute", "unmute", "relearn", "rollback", "import"
+]
+
+
+class Entry(Struct, frozen=True):
+    time: datetime  # The asset's.
+    what: What
+    detail: str
+
+
+class Versions(Struct):
+    earlier: list[bytes] = []
+    record: list[Entry] = []
+
+    def note(self, time: int, what: What, detail: str) -> None:
+        self.record = [*self.record, Entry(to_datetime(time), what, detail)][-ENTRIES:]
+
+    def keep(self, model: Model) -> None:
+        self.earlier = [*self.earlier, msgspec.msgpack.encode(model)][-EARLIER_MODELS:]
+
+    def take_back(self) -> Model:
+        return msgspec.msgpack.decode(self.earlier.pop(), type=Model)
