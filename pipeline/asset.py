@@ -179,6 +179,7 @@ class Asset:
         moment = self.moment(offset)
         emptied = [incident for incident in self.tracker.incidents if not moment.members(incident)]
         output.events.extend(self.tracker.resolve(incident, "new_model", moment) for incident in emptied)
+        self.tracker.spare(moment)
 
     def begin_learning(self, settings: AssetSettings, start: int) -> None:
         assert self.running

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 
+from interwoven import Monitor
 from interwoven.pipeline.engine import Engine
 from interwoven.pipeline.intake.batch import Message
 from interwoven.pipeline.state import BREAK, FRESH, HELD, MISSING
@@ -104,3 +105,42 @@ class Run:
         rows = np.arange(self.head["count"] - count, self.head["count"]) % len(arrays.history)
         letters = {FRESH: "F", HELD: "H", MISSING: "M", BREAK: "B"}
         return arrays.history[rows, column].tolist(), "".join(letters[mark] for mark in arrays.marks[rows, column])
+
+
+def monitored(frame, **settings):
+    monitor = Monitor(**{"learn_until": LEARN_UNTIL, **settings})
+    monitor.update_frame(frame)
+    return monitor
+
+
+def paging(monitor):
+    return [alert for alert in monitor.alerts if alert.pages]
+
+
+def kinds(monitor):
+    return [(alert.kind, alert.severity, alert.suspects[0]) for alert in monitor.alerts]
+
+
+def pump(load, seed=0, warming=20):
+    """A row a second from a machine whose load is 1 when usual and 0 when it stands. `warming` is in rows."""
+    rng, load = np.random.default_rng(seed), pd.Series(load).ewm(alpha=0.5, adjust=False).mean().to_numpy()
+    true = {
+        "speed": 1400 * load,
+        "flow": 90 * load,
+        "pressure": 5 * load**2,
+        "power": 20 * load**3,
+        "bearing": 20 + 30 * pd.Series(load).ewm(alpha=1 / warming, adjust=False).mean().to_numpy(),
+    }
+    noise = {"speed": 1, "flow": 0.1, "pressure": 0.01, "power": 0.03, "bearing": 0.03}
+    columns = {name: values + rng.normal(0, noise[name], len(load)) for name, values in true.items()}
+    return pd.DataFrame(columns, pd.date_range(START, periods=len(load), freq="s", name="time")).round(5)
+
+
+def loads(rows, seed=0, spread=0.08):
+    """Wandering about 1."""
+    noise = np.random.default_rng([seed, 1]).normal(size=rows + 100)
+    return 1 + spread * 6.2 * pd.Series(noise).ewm(alpha=0.05).mean().to_numpy()[100:]
+
+
+def command(action, asset="rig", id=None, **fields):
+    return json.dumps({"asset": asset, "command": {"action": action, **fields}, "id": id}).encode()

@@ -18,6 +18,9 @@ LIVELY = 8
 # A zigzag is sharp at this many times the largest that came several at a time while learning.
 SHARP = 3
 
+# One that is not lively is often a controller's output, whose hunting by up to this share of its spread is no noise.
+SWITCHING = 0.25
+
 # Unless limits are set, a reading is out of range this many times the sensor's largest size below or above what was
 # learned. That catches codes such as −9999 and 32767, and no change of load.
 BELOW, ABOVE = 3, 10
@@ -35,7 +38,11 @@ def set_bounds(
         plain = profile.spread > 0 and not profile.counter
         lively = plain and profile.stillest <= LIVELY and name not in coarse
         sensor["frozen_after"] = max(LONGER * profile.stillest, FEWEST_READINGS) if lively else math.inf
-        sharp = max(SHARP * profile.roughness, 2 * coarse.get(name, 0), own.min_deviation or 0)
+        sensor["rests"] = [rest if rest in profile.rests else math.nan for rest in (profile.low, profile.high)]
+        roughness = (
+            profile.roughness if profile.stillest <= LIVELY else max(profile.roughness, SWITCHING * profile.spread)
+        )
+        sharp = max(SHARP * roughness, 2 * coarse.get(name, 0), own.min_deviation or 0)
         sensor["noisy_above"] = sharp if plain else math.inf
         sensor["lowest"], sensor["highest"] = own.limits or (_absurd(profile) if plain else (-math.inf, math.inf))
         sensor["resets"] = profile.counter and not profile.resets

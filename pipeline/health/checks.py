@@ -14,6 +14,9 @@ ZIGZAG_READINGS = 16
 NOISY_ZIGZAGS = 5
 _LATEST = 0b1111
 
+# For this many readings after that, turns of half the size count, so that a barely noisy sensor does not flap.
+WARY = 64
+
 # Readings after which a sensor's silences are known.
 _KNOWN = 30
 
@@ -22,12 +25,15 @@ _KNOWN = 30
 def _trouble_of(sensor: Record, idle: bool) -> int:
     # zigzag = min(|Δ|, |Δ before|), if their signs differ
     turned = max(min(sensor.change, -sensor.earlier_change), min(-sensor.change, sensor.earlier_change))
-    sharp = turned > sensor.noisy_above
+    sharp = turned > (sensor.noisy_above / 2 if sensor.noisy_for else sensor.noisy_above)
+    sensor.noisy_for = WARY if sensor.trouble == NOISY else max(sensor.noisy_for - 1, 0)
     sensor.zigzag_count += sharp - (sensor.zigzags >> (ZIGZAG_READINGS - 1))
     sensor.zigzags = ((sensor.zigzags << 1) | sharp) & ((1 << ZIGZAG_READINGS) - 1)
     if not sensor.lowest <= sensor.last_value <= sensor.highest:
         return OUT_OF_RANGE
-    if sensor.still >= sensor.frozen_after and not idle:
+    if sensor.still >= sensor.frozen_after and not (
+        idle or sensor.last_value == sensor.rests[0] or sensor.last_value == sensor.rests[1]
+    ):
         return FROZEN
     return NOISY if sensor.zigzag_count >= NOISY_ZIGZAGS and sensor.zigzags & _LATEST else SOUND
 

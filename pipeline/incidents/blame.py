@@ -8,13 +8,14 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from interwoven.pipeline.compiled import Floats, one_thread
+from interwoven.pipeline.compiled import Floats, Record, one_thread
 from interwoven.pipeline.incidents.incident import Moment
 from interwoven.pipeline.relations.model import Input, Relation
-from interwoven.pipeline.state import Arrays
+from interwoven.pipeline.state import WINDOWS, Arrays
 
 # Frames weighed at a time: longer than the longest window, so that they hold all of what broke a relation.
 FRAMES = 24
@@ -37,40 +38,58 @@ _SHAPES = np.array([np.eye(FRAMES), 0.8**_APART, 0.995**_APART])
 WORTH_NAMING = 0.5
 MOST_SUSPECTS = 5
 
+# An error explains a broken relation if it leaves at most this share of its deviation.
+LEFT_OVER = 0.6
+
+# In units of its noise: a residual in each frame, and its slope by each sensor's value in each frame.
+_Check = tuple[Floats, dict[str, Floats]]
+
 
 def likeliest(weights: dict[str, float]) -> tuple[str, ...]:
     ranked = sorted(weights, key=lambda sensor: -weights[sensor])[:MOST_SUSPECTS]
     return tuple(sensor for sensor in ranked if weights[sensor] >= WORTH_NAMING * weights[ranked[0]])
 
 
-def weigh_suspects(now: Moment, slot: int) -> tuple[dict[str, float], float]:
-    """For each sensor in an incident's relations, the log odds of an error in it against no error. And the share of
-    those relations' residuals that the best of them accounts for.
+class Blame(NamedTuple):
+    weights: dict[str, float]  # For each sensor in the incident's relations, the log odds of an error in it.
+    errors: dict[str, Floats]  # Its likeliest error in each frame.
+    checks: dict[int, _Check]  # Of each of those relations.
 
-    The odds of a sensor in trouble are doubled: freezing its partner instead would explain the residuals as well.
-    """
+    def accounted(self, sensor: str, broken: list[int], now: Moment) -> float:
+        """The share of these relations in which an error in this sensor would leave little of the deviation."""
+        explained = 0
+        for at in broken:
+            (residual, slopes), window = self.checks[at], WINDOWS[now.arrays.relations[at]["scores"].argmax()]
+            left = residual - slopes[sensor] @ self.errors[sensor] if sensor in slopes else None
+            explained += left is not None and abs(left[-window:].sum()) <= LEFT_OVER * abs(residual[-window:].sum())
+        return explained / len(broken)
+
+
+def weigh_suspects(now: Moment, slot: int) -> Blame:
+    """The odds of a sensor in trouble are doubled: freezing its partner instead would explain the residuals as well."""
     arrays, model = now.arrays, now.model
     owner = arrays.relations["incident"].tolist()
     members = [relation for relation, incident in zip(model.relations, owner, strict=True) if incident == slot]
     candidates = {sensor: at for at, sensor in enumerate(dict.fromkeys(s for one in members for s in one.sensors))}
-    recent, unexplained = cache(partial(_recent, arrays, now.columns)), 1.0
+    recent, blame = cache(partial(_recent, arrays, now.columns)), Blame({}, {}, {})
     normal, moment = np.zeros((len(candidates), FRAMES, FRAMES)), np.zeros((len(candidates), FRAMES))
     with one_thread(), np.errstate(all="ignore"):
         for at, relation in enumerate(model.relations):
             # A recent level that holds has moved with its sensor, so its past residuals are not known.
             weighs = owner[at] == slot or (owner[at] == -1 and relation.form != "recent")
             if weighs and not candidates.keys().isdisjoint(relation.sensors):
-                checks = [_linearised(relation, arrays.relations[at]["offset"], recent)]
-                if relation.form == "level" and relation.motion:
-                    checks.append(_steps(relation, recent(relation.target)))
-                for residual, slopes in checks:
-                    unexplained += float(residual @ residual) if owner[at] == slot else 0
+                blame.checks[at] = _linearised(relation, arrays.relations[at], recent)
+                steps = (
+                    [_steps(relation, recent(relation.target))] if relation.form == "level" and relation.motion else []
+                )
+                for residual, slopes in [blame.checks[at], *steps]:
                     for sensor in candidates.keys() & slopes.keys():
                         normal[candidates[sensor]] += slopes[sensor].T @ slopes[sensor]
                         moment[candidates[sensor]] += slopes[sensor].T @ residual
-        odds = {name: _log_odds(normal[at], moment[at], model.profiles[name].spread) for name, at in candidates.items()}
-    weights = {name: 2 * odd if now.trouble(name) else odd for name, odd in odds.items()}
-    return weights, float(2 * max(odds.values()) / unexplained)
+        for name, at in candidates.items():
+            odds, blame.errors[name] = _log_odds(normal[at], moment[at], model.profiles[name].spread)
+            blame.weights[name] = 2 * odds if now.trouble(name) else odds
+    return blame
 
 
 def _recent(arrays: Arrays, columns: dict[str, int], given: Input) -> Floats:
@@ -83,11 +102,8 @@ def _recent(arrays: Arrays, columns: dict[str, int], given: Input) -> Floats:
     return np.where(back <= head["run"], values, np.nan)
 
 
-def _linearised(
-    relation: Relation, offset: float, recent: Callable[[Input], Floats]
-) -> tuple[Floats, dict[str, Floats]]:
-    """In units of its noise: the residual in each frame, and its slope by each sensor's value in each frame."""
-    residual, frames = recent(relation.target) - relation.constant - offset, np.arange(FRAMES)
+def _linearised(relation: Relation, monitor: Record, recent: Callable[[Input], Floats]) -> _Check:
+    residual, frames = recent(relation.target) - relation.constant - monitor["offset"], np.arange(FRAMES)
     slopes: defaultdict[str, Floats] = defaultdict(lambda: np.zeros((FRAMES, FRAMES)))
     slopes[relation.target.sensor][frames, frames] = 1
     for term in relation.terms:
@@ -96,16 +112,19 @@ def _linearised(
         for which, factor in enumerate(term.factors):
             others = math.prod(values[:which] + values[which + 1 :])
             slopes[factor.sensor][frames, np.maximum(frames - factor.lag, 0)] -= term.coefficient * others
+    if relation.form == "lagged":  # Its residual is older than these frames, so a steady error stands for it.
+        residual = np.where(np.isfinite(residual), monitor["means"][1], np.nan)
+        slopes.update({name: np.eye(FRAMES) * slope[-1].sum() / relation.leak for name, slope in slopes.items()})
     return _in_noise_units(residual, slopes, NOISE * relation.tolerances[0])
 
 
-def _steps(level: Relation, values: Floats) -> tuple[Floats, dict[str, Floats]]:
+def _steps(level: Relation, values: Floats) -> _Check:
     """A sensor's changes from frame to frame, as one more check: of those that share a relation, one has jumped."""
     slope = np.eye(FRAMES) - np.eye(FRAMES, k=-1)
     return _in_noise_units(np.diff(values, prepend=np.nan), {level.target.sensor: slope}, STEP_NOISE * level.motion)
 
 
-def _in_noise_units(residual: Floats, slopes: dict[str, Floats], usual: float) -> tuple[Floats, dict[str, Floats]]:
+def _in_noise_units(residual: Floats, slopes: dict[str, Floats], usual: float) -> _Check:
     known = np.isfinite(residual)
     residual = np.where(known, residual, 0)
     noise = np.hypot(usual, ROUGHNESS * np.sqrt(np.mean(residual**2)))
@@ -113,13 +132,14 @@ def _in_noise_units(residual: Floats, slopes: dict[str, Floats], usual: float) -
 
 
 # With r = G·f + noise and f ~ N(0, K):  log odds = ½·bᵀ(I + K·A)⁻¹K·b − ½·log det(I + K·A),  A = GᵀG,  b = Gᵀr.
-def _log_odds(normal: Floats, moment: Floats, spread: float) -> float:
+def _log_odds(normal: Floats, moment: Floats, spread: float) -> tuple[float, Floats]:
     # An error far beyond the usual sizes, as any is for a constant, is considered at the size that it seems to have.
     seeming = np.sqrt(np.mean((moment / np.maximum(normal.diagonal(), 1e-300)) ** 2))
     sizes = np.array([*(size * spread for size in SIZES), max(seeming, SIZES[-1] * spread)])
     priors = (sizes[:, None, None, None] ** 2 * _SHAPES).reshape(-1, FRAMES, FRAMES)
     system = np.eye(FRAMES) + priors @ normal
     if not np.isfinite(system).all():
-        return 0.0
-    odds = np.linalg.solve(system, (priors @ moment)[..., None])[..., 0] @ moment - np.linalg.slogdet(system)[1]
-    return float(np.nan_to_num(odds / 2).max().clip(min=1e-3))
+        return 0.0, np.zeros(FRAMES)
+    errors = np.linalg.solve(system, (priors @ moment)[..., None])[..., 0]
+    odds = np.nan_to_num((errors @ moment - np.linalg.slogdet(system)[1]) / 2)
+    return float(max(odds.max(), 1e-3)), errors[odds.argmax()]

@@ -18,7 +18,7 @@ from interwoven.schemas.wording import counted
 MOST_EVIDENCE = 5
 
 # Static relations read most like an engineer's own check; a level says least.
-_CLARITY = {"static": 0, "alignment": 0, "recursive": 1, "recent": 2, "level": 2}
+_CLARITY = {"static": 0, "alignment": 0, "lagged": 0, "recursive": 1, "recent": 2, "level": 2}
 
 _VERDICTS = {
     "sensor_failed": "the other sensors agree without it",

@@ -1,13 +1,18 @@
 """Decides whether a newly broken relation is more of an open incident, or another fault."""
 
+from interwoven.pipeline.frames.grid import time_of
 from interwoven.pipeline.incidents.incident import Incident, Moment
 from interwoven.pipeline.incidents.kinds import SENSOR_KINDS
 from interwoven.pipeline.learning.tightness import connected
 from interwoven.pipeline.relations.model import Relation
 from interwoven.pipeline.state import ABSENT, FROZEN, MAX_INCIDENTS
+from interwoven.schemas.times import to_micros
 
 # Relations that break within this many frames of an incident's last new one share its cause, connected or not.
 SAME_CAUSE_FRAMES = 16
+
+# So do deviations that began that near its alert. If it grew slowly, they may be this many times its growth apart.
+GROWING = 4
 
 # An upset of the process spreads. A loose relation that creeps out of tolerance during one, to under this score, is
 # taken to be part of it. A second fault shows as a jump, or in a tight relation.
@@ -26,6 +31,12 @@ def incident_for(at: int, incidents: tuple[Incident, ...], moment: Moment) -> In
 def _is_connected(at: int, incident: Incident, moment: Moment) -> bool:
     if moment.frame_count - incident.grown_count <= SAME_CAUSE_FRAMES:
         return True
+    if incident.alert and moment.model.relations[at].tight:
+        fired, onset = to_micros(incident.alert.fired_at), to_micros(incident.alert.onset)
+        began = time_of(moment.arrays, moment.arrays.relations[at]["onset"])
+        slack = SAME_CAUSE_FRAMES * moment.model.step + GROWING * (fired - onset)
+        if abs(began - fired) <= slack:
+            return True
     trouble, alert = moment.trouble_in(at), incident.alert
     if trouble == FROZEN and alert and alert.kind == "sensor_frozen" and len(alert.suspects) > 1:
         return True  # Several sensors that stand still are one feed that does.

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from interwoven.pipeline.relations.model import Model, Relation
 from interwoven.pipeline.state import SOUND, Arrays
-from interwoven.schemas.alert import Alert
+from interwoven.schemas.alert import Alert, Kind
 
 
 class Incident(Struct):
@@ -20,6 +20,7 @@ class Incident(Struct):
     alert: Alert | None = None
     revision: int = 0
     weights: dict[str, float] = {}  # Of each suspect, summed over the reviews.
+    votes: dict[Kind, float] = {}  # For each kind, likewise.
     relapses: int = 0  # How many like it came just before, and the longest pause between them.
     longest_pause: int = 0
 

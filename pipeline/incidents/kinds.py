@@ -18,7 +18,7 @@ ACCOUNTED = 0.7
 
 
 def kind_of(moment: Moment, broken: list[int], suspects: tuple[str, ...], accounted: float) -> Kind:
-    """`accounted` is the share of the residuals that the best of the suspects explains."""
+    """`accounted` is the share of the broken relations that the first suspect explains."""
     trouble, relations = moment.trouble(suspects[0]), moment.relations(broken)
     is_wider = accounted < ACCOUNTED and len({relation.target.sensor for relation in relations}) > 1
     if trouble and not (trouble == NOISY and is_wider):  # Sensors that swing together show an unsteady process.

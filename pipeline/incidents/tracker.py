@@ -14,7 +14,8 @@ from interwoven.pipeline.incidents.grouping import incident_for
 from interwoven.pipeline.incidents.incident import Incident, Moment
 from interwoven.pipeline.incidents.kinds import TROUBLES, kind_of
 from interwoven.pipeline.residuals.program import newly_broken
-from interwoven.pipeline.residuals.score import BEGUN, STILL_BROKEN
+from interwoven.pipeline.residuals.recovery import STILL_BROKEN
+from interwoven.pipeline.residuals.score import BEGUN
 from interwoven.pipeline.state import ABSENT, FROZEN, MAX_INCIDENTS, NEVER
 from interwoven.schemas.alert import Alert, AlertEvent, Change, ResolvedBy
 from interwoven.schemas.times import to_datetime, to_micros
@@ -55,7 +56,14 @@ class Tracker(Struct):
                 incident.review_count = count + min(count - incident.telling_count, LONGEST_REVIEW)
                 if revised := _revised(incident, incident.alert, moment):
                     events.append(_event(incident, "updated", revised, moment))
+        if events:
+            self.spare(moment)
         return events
+
+    def spare(self, moment: Moment) -> None:
+        """A loose relation that followed a suspect would break when that is mended."""
+        suspects = {name for alert in self.alerts() for name in alert.suspects}
+        moment.arrays.relations["spared"] = [not suspects.isdisjoint(one.sensors) for one in moment.model.relations]
 
     def wake_count(self, moment: Moment) -> int:
         due = (min(incident.review_count, quiet_by(incident, moment)) for incident in self.incidents)
@@ -64,6 +72,7 @@ class Tracker(Struct):
     def resolve(self, incident: Incident, by: ResolvedBy, moment: Moment) -> AlertEvent:
         assert incident.alert
         members, monitors = moment.members(incident), moment.arrays.relations
+        monitors["peak"][members] = 0
         monitors["incident"][members], monitors["worst"][members], monitors["holds_below"][members] = (
             -1,
             0,
@@ -104,7 +113,7 @@ class Tracker(Struct):
             incident = Incident(slot, count, count, count, count + 2, absence=moment.trouble_in(at) == ABSENT)
             self.incidents += (incident,)
         if count - incident.grown_count > TELLING_FRAMES:  # This may be a second fault, so look afresh.
-            incident.telling_count, incident.review_count, incident.weights = count, count + 2, {}
+            incident.telling_count, incident.review_count, incident.weights, incident.votes = count, count + 2, {}, {}
         elif moment.trouble_in(at):
             incident.review_count = min(incident.review_count, count + 1)
         monitor["incident"], incident.grown_count = incident.slot, count
@@ -150,11 +159,15 @@ def _is_critical(at: int, moment: Moment) -> bool:
 
 def _findings(incident: Incident, broken: list[int], moment: Moment) -> dict[str, Any]:
     """The fields of an alert that may change while it is open."""
-    age, (weights, accounted) = moment.frame_count - incident.telling_count, weigh_suspects(moment, incident.slot)
-    for sensor, weight in weights.items():
+    age, blame = moment.frame_count - incident.telling_count, weigh_suspects(moment, incident.slot)
+    for sensor, weight in blame.weights.items():
         incident.weights[sensor] = incident.weights.get(sensor, 0) + weight / (1 + age / TELLING_FRAMES) ** 2
-    suspects = likeliest({sensor: incident.weights[sensor] for sensor in weights})
-    kind = kind_of(moment, broken, suspects, accounted)
+    suspects = likeliest({sensor: incident.weights[sensor] for sensor in blame.weights})
+    kind = kind_of(moment, broken, suspects, blame.accounted(suspects[0], broken, moment))
+    if kind not in TROUBLES.values():  # A look at which more relations were broken has seen more of the fault.
+        incident.votes[kind] = incident.votes.get(kind, 0) + len(broken) ** 2
+        possible = [one for one in incident.votes if one != "sensor_failed" or len(suspects) == 1]
+        kind = max(possible, key=incident.votes.__getitem__)
     summary, evidence = explain(moment, broken, suspects, kind)
     return {"kind": kind, "suspects": suspects, "summary": summary, "evidence": evidence}
 

@@ -10,6 +10,7 @@ from interwoven.pipeline.compiled import Floats, one_thread
 from interwoven.pipeline.dependencies.groups import ALIGNED_ABOVE, aligned_groups
 from interwoven.pipeline.learning.delays import find_delays
 from interwoven.pipeline.learning.episodes import faulty_frames
+from interwoven.pipeline.learning.lagged import lagged_form
 from interwoven.pipeline.learning.search import Fit, Pair, Search
 from interwoven.pipeline.learning.stops import find_stop_levels
 from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
@@ -94,15 +95,29 @@ def _find(
         varies = profiles[target].spread > 0
         fits = _fits(search, target, offers[target] if varies else {}, forms[target].degree, leads.get(target))
         calibrate = partial(tolerances, profile=profiles[target], relations=3 * len(targets), span=span)
-        own = [_relation(table, target, profiles, form, fit, calibrate) for form, fit in fits]
-        relations += [one for one in own if one.form == "level" or one.explained >= LEAST_EXPLAINED]
-        if (
-            own
-            and varies
-            and not any(one.form != "recursive" and one.error < LONE * profiles[target].spread for one in own)
-        ):
-            relations += _recent(table, target, own[0], calibrate)
+        relations += _relations(table, target, profiles, fits, calibrate)
     return groups, relations
+
+
+def _relations(
+    table: Table, target: int, profiles: list[Profile], fits: Iterator[tuple[Form, Fit]], calibrate: _Calibrate
+) -> list[Relation]:
+    """One sensor's: those that were fitted and say something, and those that follow from them."""
+    kept: list[Relation] = []
+    spread = to_beat = profiles[target].spread
+    for form, fit in fits:
+        relation = _relation(table, target, profiles, form, fit, calibrate)
+        if form == "level" or relation.explained >= LEAST_EXPLAINED:
+            kept.append(relation)
+            if form == "recursive":
+                kept += lagged_form(
+                    relation, fit.residual, table.reach[fit.rows], min(to_beat, LONE * spread), calibrate
+                )
+            else:
+                to_beat = min(to_beat, relation.error)
+    if kept and spread and not any(one.form != "recursive" and one.error < LONE * spread for one in kept):
+        kept += _recent(table, target, kept[0], calibrate)
+    return kept
 
 
 def _recent(table: Table, target: int, level: Relation, calibrate: _Calibrate) -> Iterator[Relation]:

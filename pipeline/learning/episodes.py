@@ -8,7 +8,7 @@ from interwoven.pipeline.learning.trial import residual_on
 from interwoven.pipeline.relations.model import Model, Relation
 
 # A relation can show a fault if, in ordinary frames, its error is under this share of its target's spread.
-TELLING = 0.3
+TELLING = 0.1
 
 # A fault is this many ordinary errors out, in this many frames, and by at least this share of the spread.
 FAR = 8
@@ -16,7 +16,7 @@ FEWEST_FRAMES = 8
 LEAST_SIZE = 0.2
 
 # What happens more often than this, even at half the size, or for more of the time, is how the asset behaves.
-MOST_EPISODES = 3
+MOST_EPISODES = 2
 MOST_SHARE = 0.1
 
 # Frames that part two episodes.

@@ -82,13 +82,17 @@ class Table:
         readings = self.values[sensor, self.fresh[sensor]]
         changes = np.flatnonzero(np.diff(readings, prepend=np.nan, append=np.nan) != 0)
         spread, running = float(seen.std()) if high > low else 0.0, readings[np.abs(readings) >= ZERO * high]
+        runs, levels = np.diff(changes), readings[changes[:-1]]
+        between = runs[(levels > low) & (levels < high)]
+        stillest = int((between if len(between) >= FEWEST_READINGS else runs).max(initial=1))
         resolution = resolution_of(readings, spread)
         return Profile(
             counter=self.counter[sensor],
             low=low,
             high=high,
             spread=spread,
-            stillest=int(np.diff(changes).max(initial=1)),
+            stillest=stillest,
+            rests=tuple(end for end in (low, high) if runs[levels == end].max(initial=0) > stillest),
             usual=float(np.median(running)) if len(running) else 0.0,
             roughness=max(_roughness(readings), _smallest_change(readings), SMOOTHEST * spread),
             resolution=resolution,

@@ -12,7 +12,9 @@ def with_tightness(relations: list[Relation], profiles: dict[str, Profile]) -> t
     def share(relation: Relation) -> float:
         return relation.error / profiles[relation.target.sensor].spread
 
-    statics = [(share(relation), set(relation.sensors)) for relation in relations if relation.form == "static"]
+    statics = [
+        (share(relation), set(relation.sensors)) for relation in relations if relation.form in ("static", "lagged")
+    ]
 
     def is_tight(relation: Relation) -> bool:
         if not relation.terms or share(relation) > TIGHT_ERROR:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from interwoven.pipeline.compiled import Floats
+from interwoven.pipeline.learning.lagged import summed_residual
 from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.relations.model import Input, Relation
 
@@ -19,7 +20,11 @@ def residual_on(table: Table, relation: Relation) -> Floats:
 
     expected = sum(term.coefficient * math.prod(map(series, term.factors)) for term in relation.terms)
     fresh = table.fresh[table.names.index(relation.target.sensor)]
-    return np.where(fresh, series(relation.target) - expected - relation.constant, np.nan)
+    residual = np.where(fresh, series(relation.target) - expected - relation.constant, np.nan)
+    if relation.form == "lagged":
+        known = ~np.isnan(residual)
+        residual[known] = summed_residual(relation, residual[known], table.reach[known])
+    return residual
 
 
 def excess_on(table: Table, relation: Relation) -> Floats:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.wording import some
 
-Form = Literal["level", "recent", "static", "recursive", "alignment"]
+Form = Literal["level", "recent", "static", "recursive", "lagged", "alignment"]
 
 
 class Input(Struct, frozen=True, order=True):
@@ -61,6 +61,17 @@ class Relation(Struct, frozen=True):
         return self.tight and self.form != "recursive"
 
     @property
+    def leak(self) -> float:
+        """One less the weights of the target's own past: the share of a lasting offset that one frame shows."""
+        return 1 - sum(term.coefficient for term in self.terms if term.factors[0].sensor == self.target.sensor)
+
+    @property
+    def time_constant(self) -> float:
+        """In frames."""
+        own = (term for term in self.terms if term.factors[0].sensor == self.target.sensor)
+        return sum(term.coefficient * term.factors[0].lag for term in own) / self.leak
+
+    @property
     def inputs(self) -> list[str]:
         """The other sensors that it uses, the most important first."""
         terms = sorted(self.terms, key=lambda term: -term.contribution)
@@ -85,7 +96,8 @@ class Profile(Struct, frozen=True):
     low: float
     high: float
     spread: float
-    stillest: int  # The most readings in a row that were equal.
+    stillest: int  # The most readings in a row that were equal, but for its rests.
+    rests: tuple[float, ...]  # Its lowest or highest value, if it stood there for longer, as when a machine is off.
     usual: float  # Its median while it was not at zero.
     roughness: float  # The largest zigzags that came several at a time.
     resolution: float  # The smallest difference between two of its values, or 0 if it had one value.

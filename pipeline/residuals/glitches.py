@@ -32,3 +32,4 @@ def excuse_glitch(arrays: Arrays) -> None:
             relation = arrays.relations[at]
             if relation.incident < 0 and relation.seen_count == head.count - 1 and relation.heat <= 1:
                 relation.recent[(relation.seen - 1) % WINDOWS[-1]] = relation.heat = relation.score = 0
+                relation.summed = relation.summed_before

@@ -6,14 +6,22 @@ from msgspec import structs
 from interwoven.pipeline.compiled import Record
 from interwoven.pipeline.relations.model import Input, Model, Range, Relation
 from interwoven.pipeline.residuals.recent import RECENT_FRAMES
-from interwoven.pipeline.residuals.score import BREAKING_HEAT, STILL_BROKEN
+from interwoven.pipeline.residuals.recovery import STILL_BROKEN
+from interwoven.pipeline.residuals.score import BREAKING_HEAT
 from interwoven.pipeline.residuals.tuning import tuned_tolerances
 from interwoven.pipeline.state import INPUT, LOOSE, NEVER, PRODUCT, QUICK, RELATION, TERM, TIGHT, Arrays
 from interwoven.schemas.settings import AssetSettings
+from interwoven.schemas.times import HOUR
 
 # Frames over which a loose relation's offset follows its residual, while it is within tolerance. After a
 # shorter learning period it follows over that many: the period said nothing about changes slower than itself.
 DRIFT_FRAMES = 2000
+
+# Two loads are the same if a target differs by less than this share of its spread.
+SAME_LOAD = 0.25
+
+# A fault that hides at another load is waited for this long.
+PATIENCE = 4 * HOUR
 
 # An input, and where it was while a relation was fitted. Relations of one age share theirs.
 _Factor = tuple[Input, Range | None]
@@ -57,6 +65,7 @@ def with_model(
         row["tolerances"] = tuned_tolerances(relation, model, settings.sensitivity or 1, deviations, coarse)
         is_measured = model.profiles[name].spread or relation.target.counter or name in deviations or own[name].type
         row["is_constant"] = not is_measured
+    arrays.head[0]["patience"] = PATIENCE // model.step
     pairs = np.array([(place[factors[:-1]], place[factors[-1:]]) for factors in products], PRODUCT)
     return arrays._replace(inputs=inputs, products=pairs, terms=np.array(terms, TERM), relations=relations)
 
@@ -80,7 +89,7 @@ def newly_broken(arrays: Arrays) -> list[int]:
 
 def clear(monitor: Record) -> None:
     """Forget a relation's recent residuals: they have been explained."""
-    for field in ("score", "heat", "recent", "means", "scores", "unsettled"):
+    for field in ("score", "heat", "recent", "means", "scores", "unsettled", "summed", "untried"):
         monitor[field] = 0
 
 
@@ -88,6 +97,10 @@ def _begin(row: Record, relation: Relation, model: Model, index: int) -> None:
     row["incident"], row["seen_count"], row["loud_count"], row["onset"] = -1, -NEVER, -NEVER, index
     row["constant"], row["motion"], row["calm"] = relation.constant, relation.motion, relation.error**2
     row["is_level"], row["holds_below"] = relation.form == "level", STILL_BROKEN
+    if relation.form == "lagged":
+        row["gain"], row["kept"] = 1 / (relation.leak * relation.time_constant), 1 - 1 / relation.time_constant
+    if relation.ties:
+        row["near"] = SAME_LOAD * model.profiles[relation.target.sensor].spread
     if relation.form == "recent":
         row["follows"], row["drift"] = QUICK, 1 / RECENT_FRAMES
     elif relation.tight:

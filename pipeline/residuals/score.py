@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from interwoven.pipeline.compiled import Record, step
+from interwoven.pipeline.residuals.recovery import STILL_BROKEN, judge_recovery
 from interwoven.pipeline.state import ABSENT, FRESH, LOOSE, QUICK, SOUND, TIGHT, WINDOWS, Arrays
 
 _, _MEDIUM, _LONG = WINDOWS
@@ -20,18 +21,8 @@ TROUBLE_SCORE = 2.0
 COOLING = 0.5
 BREAKING_HEAT = 2.0
 
-# A broken relation holds again only below this score, so that one near its tolerance does not flap. Above it, a
-# loose relation does not follow either: that may be the start of a fault.
-STILL_BROKEN = 0.7
-
-# Nor does it hold while its residual is this many times what it was in about this many frames before the incident,
-# unless its score is negligible. A tolerance is wide enough for rare events, so being within it proves little.
-CALM_DEVIATIONS = 4
+# A relation's ordinary residual is remembered over this many frames.
 CALM_FRAMES = 1000
-NEGLIGIBLE = 0.2
-
-# After this many frames well within tolerance it holds anyway: a repair need not restore things exactly.
-LONGEST_DOUBT = 64
 
 # The share of an incident's longest lull that is remembered with each broken frame: a steady fault ends promptly.
 LULL_KEPT = 0.95
@@ -165,12 +156,10 @@ def _adapt(relation: Record, residual: float, may_follow: bool) -> None:
             relation.scar = max(relation.scar, SCAR * abs(relation.means[2]))
     elif may_follow and relation.score <= 1:
         relation.calm += (residual**2 - relation.calm) * (1 / CALM_FRAMES)
-        if relation.follows == LOOSE and relation.score < STILL_BROKEN:
+        if relation.follows == LOOSE and relation.score < STILL_BROKEN and not relation.spared:
             relation.offset += relation.drift * residual
     if relation.follows == QUICK:
         _follow_quickly(relation, residual)
-    unusual = (residual**2 > CALM_DEVIATIONS**2 * relation.calm) & (relation.score > NEGLIGIBLE)
-    relation.unsettled = (relation.within == 0) | (unusual & (relation.within < LONGEST_DOUBT))
 
 
 @step
@@ -196,6 +185,9 @@ def _check(arrays: Arrays, relation: Record, row: int) -> float:
     if arrays.marks[row, target.column] == FRESH and math.isfinite(residual):
         if relation.follows == QUICK and (head.count - relation.seen_count > LONGEST_HOLD or head.run == 1):
             relation.offset, expected, residual = relation.offset + residual, target.value, 0.0
+        if relation.gain:
+            relation.summed_before = relation.summed
+            residual = relation.summed = relation.kept * relation.summed + relation.gain * residual
         relation.seen_count = head.count
         _allow_for_motion(relation, target.value, expected)
         _judge(relation, residual, 1 + excess)
@@ -206,6 +198,8 @@ def _check(arrays: Arrays, relation: Record, row: int) -> float:
             relation.warming = head.count < head.warm_count and relation.within < _LONG
             relation.score = relation.heat = 0
         _adapt(relation, residual, excess == 0 and not head.muted and not relation.warming)
+        if relation.incident >= 0 or relation.score > 1:
+            judge_recovery(relation, target.value, residual, head.patience)
     elif trouble == ABSENT:
         relation.score, relation.unsettled = TROUBLE_SCORE, True
         _heat(relation, head)

@@ -35,6 +35,8 @@ def steepest_slope(relation: Relation, model: Model, sensor: str) -> float:
         for lag in sorted(slopes):  # The step reaches each delay in turn.
             moved += slopes[lag]
             steepest = max(steepest, abs(moved))
+        if relation.form == "lagged":
+            steepest = max(steepest, abs(moved) / relation.leak)
     return steepest
 
 

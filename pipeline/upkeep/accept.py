@@ -49,7 +49,9 @@ def _shifted(relation: Relation, at: int, moment: Moment) -> Relation:
     doubt = max(DOUBT * abs(shift), float(monitor["worst"]) - abs(shift))
     return structs.replace(
         relation,
-        constant=relation.constant + float(monitor["offset"]) + shift,
+        constant=relation.constant
+        + float(monitor["offset"])
+        + shift * (relation.leak if relation.form == "lagged" else 1),
         tolerances=tuple(max(tolerance, 2 * scatter) + doubt for tolerance in relation.tolerances),
         interim="accepted",
     )

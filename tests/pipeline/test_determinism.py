@@ -1,5 +1,6 @@
 """An asset's alerts depend on its readings alone."""
 
+import copy
 import itertools
 from functools import cache
 
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from interwoven import InterwovenError
 from interwoven.pipeline.snapshot import Section, restore, snapshot
 from interwoven.pipeline.status import dependencies_of
-from tests.feeds import Run, biased, block, flush, readings, rig
+from tests.feeds import Run, biased, block, command, flush, readings, rig
 
 
 @cache
@@ -119,3 +120,40 @@ def test_later_readings_never_change_what_was_decided_by_a_time(rows):
         return [(a.id, a.fired_at, a.resolved_at if a.resolved_at and a.resolved_at <= cut else None) for a in fired]
 
     assert decided(Run([block(frame[frame.index <= cut]), flush()])) == decided(Run([block(frame), flush()]))
+
+
+@cache
+def eventful():
+    """Parts of a feed and commands: a state, a set-point, a new operating point, a dead and a rounded sensor."""
+    frame, row = rig(6000), np.arange(6000)
+    rise = np.clip(row - 1200, 0, 50) * 24
+    frame = frame.assign(rpm=frame["rpm"] + rise, flow=frame["flow"] + 0.05 * rise, target=(row > 1100) * 1.0)
+    frame = biased(biased(frame, "fan", np.nan, 2800, 3100), "flow", 20, 3300)
+    frame.iloc[3000:, 3] = frame["load"].iloc[3000:].round()
+    frame["mode"] = np.where(row < 4000, np.array(["a", "b"])[row // 90 % 2], "c")
+    acts = {
+        3400: command("ack"),
+        3500: command("accept"),
+        5000: command("rollback"),
+        5200: command("relearn", learn_for="300s"),
+    }
+    messages = readings(frame)
+    for place, act in reversed(acts.items()):
+        messages.insert(place, act)
+    run = Run(messages)
+    assert {"model_refitted", "constant_changed", "sensor_missing", "resolution_changed"} <= {
+        a.kind for a in run.alerts
+    }
+    assert run.reasons == []
+    return messages, run
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 2**32))
+def test_refits_and_commands_are_the_same_across_batches_and_snapshots(seed):
+    (messages, expected), run = eventful(), Run()
+    cuts = [0, *sorted(np.random.default_rng(seed).integers(1, len(messages), 40)), len(messages)]
+    for start, end in itertools.pairwise(cuts):
+        run.engine = copy.deepcopy(run.feed(messages[start:end]).engine)
+    assert (run.events, run.asset.versions) == (expected.events, expected.asset.versions)
+    assert run.asset.running.model == expected.asset.running.model

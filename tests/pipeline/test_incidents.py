@@ -76,7 +76,7 @@ def test_a_wild_glitch_while_learning_does_not_blind_the_asset():
 
 
 def test_a_lost_alignment_is_an_alert():
-    frame = rig()
+    frame = rig()[["rpm", "load", "fan", "heat"]]
     frame["twin"] = frame["rpm"] + np.random.default_rng(1).normal(0, 2, len(frame))
     run = Run([block(biased(frame, "twin", 80, 1200))])
     assert [set(group) for group in run.asset.running.model.groups] == [{"rpm", "twin"}]
@@ -118,7 +118,12 @@ def test_a_dead_sensor_degrades_the_asset_and_the_rest_stay_watched():
         "degraded",
         "1 of 6 sensors have stopped: valve",
     )
-    assert [alert.suspects[0] for alert in run.alerts] == ["heat"]
+    assert [alert.suspects[0] for alert in run.alerts] == ["valve", "heat"]
+    assert (run.alerts[0].kind, run.alerts[0].severity, run.alerts[0].onset) == ("sensor_missing", "warning", at(1100))
+    assert (status_of(run.asset).coverage, status_of(run.asset).unwatched) == (
+        pytest.approx(5 / 6),
+        {"valve": "missing"},
+    )
 
 
 def test_losing_sight_of_a_fault_does_not_resolve_it():

@@ -62,7 +62,8 @@ def test_an_asset_column_splits_a_file_and_joins_files(tmp_path):
     ("text", "note"),
     [
         (CLEAN.replace("12.5", "Bad"), "1 cell of flow without a number, such as 'Bad' in row 2"),
-        (CLEAN.replace("1480", "on"), "the column rpm, which holds no numbers"),
+        (CLEAN.replace("1480", "Bad"), "the column rpm, which holds no numbers"),
+        (CLEAN.replace("1480", "on"), "read rpm as states: on"),
         (CLEAN + "total,1,2\n", "1 row without an ISO 8601 time, such as 'total' in row 3"),
         (CLEAN.replace("Z", ""), "times have no zone and are read as UTC"),
     ],

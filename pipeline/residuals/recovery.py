@@ -1,0 +1,56 @@
+"""The kernel that decides whether a broken relation still keeps its incident open.
+
+Being within tolerance proves little: a tolerance is wide enough for rare events, and many faults show at some loads only.
+"""
+
+from interwoven.pipeline.compiled import Record, step
+
+# A broken relation holds again only below this score, so that one near its tolerance does not flap. Above it, a
+# loose relation does not follow either: that may be the start of a fault.
+STILL_BROKEN = 0.7
+
+# Nor does it hold while its residual is this many times what it was before the incident, unless its score is negligible.
+CALM_DEVIATIONS = 4
+NEGLIGIBLE = 0.2
+
+# After this many frames well within tolerance it holds anyway: a repair need not restore things exactly.
+LONGEST_DOUBT = 64
+
+# A fault shows plainly while its score is at least this share of its peak, which fades by this factor with each frame.
+PLAINLY = 0.7
+PEAK_KEPT = 0.98
+
+
+@step
+def _note_load(relation: Record, actual: float, expected: float) -> None:
+    """Keeps the range of loads in the latest run of frames in which the fault showed plainly."""
+    relation.peak = max(PEAK_KEPT * relation.peak, relation.score)
+    plain, shown = relation.score >= PLAINLY * relation.peak, relation.shown
+    if plain and relation.plain:
+        shown[0], shown[1] = min(shown[0], actual), max(shown[1], actual)
+        shown[2], shown[3] = min(shown[2], expected), max(shown[3], expected)
+    elif plain:
+        shown[0], shown[1], shown[2], shown[3] = actual, actual, expected, expected
+    relation.plain = plain
+
+
+# A tight relation that came right as the load changed has not been tried yet. It has once the load is back near
+# where the fault showed, or has stayed away for `patience` frames. The load has changed if actual and expected both have.
+@step
+def _is_untried(relation: Record, actual: float, expected: float, patience: int) -> bool:
+    if relation.score > 1:
+        _note_load(relation, actual, expected)
+        relation.untried = patience
+    elif relation.untried:
+        shown, relation.plain = relation.shown, False
+        away = max(min(shown[0] - actual, shown[2] - expected), min(actual - shown[1], expected - shown[3]))
+        doubtful = away > relation.near or relation.within == 0 or relation.allowance > relation.tolerances[-1] / 4
+        relation.untried = relation.untried - 1 if doubtful else 0
+    return bool(relation.untried)
+
+
+@step
+def judge_recovery(relation: Record, actual: float, residual: float, patience: int) -> None:
+    untried = relation.near > 0 and _is_untried(relation, actual, actual - residual, patience)
+    unusual = (residual**2 > CALM_DEVIATIONS**2 * relation.calm) & (relation.score > NEGLIGIBLE)
+    relation.unsettled = (relation.within == 0) | untried | (unusual & (relation.within < LONGEST_DOUBT))
