@@ -167,7 +167,8 @@ class Asset:
         """Unless `afresh`, relations that the present model has too go on as they were."""
         assert self.running
         arrays, before = self.running.arrays, None if afresh else self.running.model
-        arrays = with_model(arrays, model, self.columns, self.settings, before, self.changes.coarse)
+        steps = {name: rounding.step for name, rounding in self.changes.coarse.items()}
+        arrays = with_model(arrays, model, self.columns, self.settings, before, steps)
         if not model.provisional:
             set_bounds(arrays, model, self.columns, self.settings, self.changes.coarse)
             arrays = with_gates(arrays, model, self.columns, self.settings)

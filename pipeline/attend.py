@@ -7,6 +7,8 @@ from interwoven.pipeline.learning.period import Period
 from interwoven.pipeline.residuals.program import clear, newly_broken
 from interwoven.pipeline.state import NEVER, Arrays
 from interwoven.pipeline.upkeep.care import keep_up
+from interwoven.pipeline.upkeep.leniency import fade
+from interwoven.pipeline.upkeep.seasons import allow_for_seasons
 from interwoven.schemas.times import parse_span
 from interwoven.schemas.wording import counted
 
@@ -19,16 +21,18 @@ def attend(asset: Asset, offset: int, output: Output) -> None:
     asset.drop_refuted(output)
     arrays = asset.running.arrays
     head, excluded = arrays.head[0], list(map(parse_span, asset.settings.exclude or ()))
-    wake_index = min(enter_spans(arrays, "muted", asset.mutes), enter_spans(arrays, "excluded", excluded))
+    wake_index = NEVER
     if asset.period:
         _learn(asset, asset.period, arrays)
     if asset.period and asset.sample:
-        period_count, period_index = asset.period.wake(arrays)
-        wake_count, wake_index = min(period_count, asset.sample.due_count), min(period_index, wake_index)
+        wake_count, wake_index = asset.period.wake(arrays)
+        wake_count = min(wake_count, asset.sample.due_count)
     else:
         wake_count = _watch(asset, offset, output)
     head["wake_count"] = min(wake_count, head["count"] + 1 if asset.held.rows else NEVER)
-    head["wake_index"] = wake_index
+    head["wake_index"] = min(
+        wake_index, enter_spans(arrays, "muted", asset.mutes), enter_spans(arrays, "excluded", excluded)
+    )
 
 
 def _learn(asset: Asset, period: Period, arrays: Arrays) -> None:
@@ -54,6 +58,8 @@ def _watch(asset: Asset, offset: int, output: Output) -> int:
     if is_checkup := moment.frame_count >= asset.checkup_count:
         asset.checkup_count = moment.frame_count + CHECKUP_FRAMES
         asset.planner.look_for_changes(moment)
+        fade(moment, CHECKUP_FRAMES)
+        allow_for_seasons(moment, {name for alert in tracker.alerts() for name in alert.suspects})
         doubtful.update(seemingly_coarse(arrays, model, columns))
     if doubtful or is_checkup or moment.frame_count >= min(changes.unconfirmed.values(), default=NEVER):
         before = changes.coarse
@@ -61,10 +67,10 @@ def _watch(asset: Asset, offset: int, output: Output) -> int:
         if changes.coarse != before:
             asset.install(model)
             moment = asset.moment(offset)
-            rounded = {name for name, step in changes.coarse.items() if step > before.get(name, 0)}
-            for relation, monitor in zip(model.relations, moment.arrays.relations, strict=True):
-                if not rounded.isdisjoint(relation.sensors):
-                    clear(monitor)
+            rounded = {name for name, rounding in changes.coarse.items() if rounding > before.get(name, (0, False))}
+            for at, relation in enumerate(model.relations):
+                if not rounded.isdisjoint(relation.sensors) and not moment.trouble_in(at):
+                    clear(moment.arrays.relations[at])
     output.events.extend(tracker.notice(notice, moment) for notice in [*notices, *counter_resets(arrays, columns)])
     output.events.extend(tracker.review(moment))
     upkeep_count = keep_up(asset, moment, output)

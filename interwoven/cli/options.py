@@ -35,7 +35,7 @@ def load_settings(config: Path | None, **flags: Any) -> Settings:
         for name, value in os.environ.items()
         if name.startswith(PREFIX) and name != f"{PREFIX}CONFIG" and value
     }
-    for key in variables.keys() & {"sensors", "targets"}:
+    for key in variables.keys() & {"sensors", "targets", "exclude", "limits"}:
         variables[key] = [name.strip() for name in variables[key].split(",")]  # type: ignore[assignment]
     layers = {
         str(config): _read(config) if config else {},

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from interwoven.pipeline.frames.history import fresh_readings
-from interwoven.pipeline.health.resolution import COARSER, coarse_step, is_round
+from interwoven.pipeline.health.resolution import COARSER, Rounding, is_round, rounding_of
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.residuals.program import clear, newly_broken
 from interwoven.pipeline.state import Arrays
@@ -31,7 +31,7 @@ class Notice(NamedTuple):
 
 class Changes(Struct):
     values: dict[str, list[tuple[int, float]]] = {}  # For each constant that changed: when it first took each value.
-    coarse: dict[str, float] = {}  # The step of each sensor that is rounded more than it was.
+    coarse: dict[str, Rounding] = {}  # For each sensor that is rounded more than it was.
     unconfirmed: dict[str, int] = {}  # For those not announced yet, the frame count at which to.
 
     def adopt_constants(self, arrays: Arrays, model: Model, columns: dict[str, int], now: int) -> list[Notice]:
@@ -59,16 +59,17 @@ class Changes(Struct):
         coarse, count = {}, int(arrays.head[0]["count"])
         for name in sorted({*sensors, *self.coarse} & model.profiles.keys()):
             profile, readings = model.profiles[name], fresh_readings(arrays, columns[name])
-            step = coarse_step(readings, profile, motions.get(name, 0))
-            if step is None and name in self.coarse and len(np.unique(readings)) <= 2:
-                step = self.coarse[name]  # It has stood too still to tell.
-            if step:
-                coarse[name] = step
-        due = self.unconfirmed | {name: count + CONFIRMING_FRAMES for name in coarse if name not in self.coarse}
-        self.coarse, self.unconfirmed = coarse, {name: at for name, at in due.items() if name in coarse and at > count}
+            found = rounding_of(readings, profile, motions.get(name, 0))
+            if not (found and found.alive) and name in self.coarse and len(np.unique(readings)) <= 2:
+                found = self.coarse[name] if self.coarse[name].alive else found  # It has stood too still to tell.
+            if found:
+                coarse[name] = found
+        alive, known = ({name for name, one in ones.items() if one.alive} for ones in (coarse, self.coarse))
+        due = self.unconfirmed | dict.fromkeys(sorted(alive - known), count + CONFIRMING_FRAMES)
+        self.coarse, self.unconfirmed = coarse, {name: at for name, at in due.items() if name in alive and at > count}
         summary = "{} is rounded more than while learning, to {:g}; its tolerances allow for that"
-        confirmed = [name for name, at in due.items() if name in coarse and at <= count]
-        return [Notice("resolution_changed", (name,), summary.format(name, coarse[name])) for name in confirmed]
+        confirmed = [name for name, at in due.items() if name in alive and at <= count]
+        return [Notice("resolution_changed", (name,), summary.format(name, coarse[name].step)) for name in confirmed]
 
 
 def seemingly_coarse(arrays: Arrays, model: Model, columns: dict[str, int]) -> list[str]:

@@ -45,8 +45,8 @@ def check_sensors(arrays: Arrays) -> None:
         return
     for column in range(len(arrays.sensors)):
         sensor = arrays.sensors[column]
-        if head.armed and head.stopped:
-            sensor.still = sensor.absence = 0
+        if head.armed and head.count <= head.settled_count:
+            sensor.still = sensor.absence = sensor.zigzags = sensor.zigzag_count = 0
         elif sensor.readings and sensor.last_index == head.next_index - 1:
             if sensor.absence and sensor.readings > 1 and (sensor.trouble != ABSENT or sensor.readings < _KNOWN):
                 sensor.longest_absence = max(sensor.longest_absence, sensor.absence)

@@ -1,6 +1,7 @@
 """Tells when a sensor's readings are rounded more than they were, as after a change of gateway or data type."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from interwoven.pipeline.relations.model import Profile
 
 # Rounding by less than this many times the learned resolution breaks nothing.
 COARSER = 5
+
+# Rounding to more than this many spreads leaves nothing of a signal: that is a failed sensor.
+COARSEST = 2
 
 # The odds against readings at the learned resolution being so round by chance.
 CONVINCING = 1000
@@ -22,6 +26,11 @@ FAVOURED = 0.05
 _ROUND = np.array([1, 2, 2.5, 5])
 
 
+class Rounding(NamedTuple):
+    step: float
+    alive: bool  # False while a lively sensor has shown one round value only, and so may have frozen.
+
+
 def resolution_of(readings: Floats, spread: float) -> float:
     """The smallest difference between readings, or a coarser step if far more of them lie on it than by chance."""
     gaps, some = np.diff(np.sort(readings)), readings[readings != 0][:: len(readings) // 256 + 1]
@@ -33,25 +42,25 @@ def resolution_of(readings: Floats, spread: float) -> float:
     return float(steps[shares > np.maximum(3 * finest / steps, FAVOURED)].max(initial=finest))
 
 
-def coarse_step(readings: Floats, profile: Profile, motion: float) -> float | None:
-    """The step to which the newest readings are rounded, if it is clearly coarser than the one learned.
+def rounding_of(readings: Floats, profile: Profile, motion: float) -> Rounding | None:
+    """How the newest readings are rounded, if that is clearly coarser than what was learned.
 
     A sensor that jumps to a round value and stays there has failed, so the first round reading has to be what the
-    one before it rounds to, and a lively sensor has to go on moving.
+    one before it rounds to.
     """
     least = COARSER * max(profile.resolution, 1e-7 * max(abs(profile.low), abs(profile.high)))
-    if profile.counter or not len(readings) or not 0 < least <= profile.spread:
+    if profile.counter or not len(readings) or not 0 < least <= COARSEST * profile.spread:
         return None
-    steps = _round_steps(least, profile.spread)
-    best, best_odds = None, math.log(CONVINCING)
+    steps, best, best_odds = _round_steps(least, COARSEST * profile.spread), None, math.log(CONVINCING)
     for step in steps[_on_grid(readings[-1], steps)].tolist():
         first = np.flatnonzero(~_on_grid(readings, step)).max(initial=-1) + 1
         values = np.unique(readings[first:])
-        telling = np.count_nonzero((values != 0) & (values >= profile.low - step) & (values <= profile.high + step))
+        telling = int(np.sum((values != 0) & (values >= profile.low - step) & (values <= profile.high + step)))
         odds = telling * math.log(COARSER * step / least)
-        follows_on = not first or abs(readings[first] - readings[first - 1]) <= step + motion
-        if odds > best_odds and (telling > 2 or follows_on) and (telling > 1 or motion < SLOW * step):
-            best, best_odds = float(f"{step:.3g}"), odds
+        if odds > best_odds and (
+            telling > 2 or not first or abs(readings[first] - readings[first - 1]) <= step + motion
+        ):
+            best, best_odds = Rounding(float(f"{step:.3g}"), telling > 1 or motion < SLOW * step), odds
     return best
 
 

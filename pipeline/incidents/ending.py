@@ -5,7 +5,8 @@ import math
 from msgspec import Struct
 
 from interwoven.pipeline.incidents.incident import Incident, Moment
-from interwoven.schemas.times import HOUR
+from interwoven.pipeline.residuals.score import LEAST_QUIET
+from interwoven.schemas.times import DAY, HOUR
 
 # An incident resolves once it has been quiet for so long that its fault would do that only with this chance, going by
 # how often it has been quiet so far, plus this many times the longest lull that it has come back from.
@@ -21,6 +22,17 @@ MOST_QUIET_FRAMES = 128
 RELAPSE_FRAMES = 32
 RELAPSE_TIME = 4 * HOUR
 INTERMITTENT = 2
+
+# A fault has crept up if it breaks a relation by less than this score, while the mean residual over hours of a tight
+# one on the same sensors is this share of its tolerance. It will not leave by itself, though it may hide in the daily
+# round. So its incident waits for this share of the learning period, or this long, unless those means halve.
+GENTLY = 2
+CREPT = 0.15
+CREEP_SHARE = 0.4
+CREEP_WAIT = 3 * DAY
+
+# Frames between looks at those means.
+CREEP_LOOKS = 8
 
 
 class Ended(Struct):
@@ -54,16 +66,37 @@ def note_relapse(incident: Incident, earlier: list[Ended], moment: Moment) -> No
             return
 
 
+def note_creep(incident: Incident, moment: Moment) -> None:
+    monitors, members = moment.arrays.relations, moment.members(incident)
+    incident.crept = bool(monitors["score"][members].max() < GENTLY)
+    for at in _ties_near(incident, moment) if incident.crept else ():
+        bias = abs(monitors[at]["bias"])
+        monitors[at]["crept"] = bias / 2 if bias > CREPT * monitors[at]["tolerances"][-1] else 0
+
+
+def _ties_near(incident: Incident, moment: Moment) -> list[int]:
+    sensors = {name for member in moment.relations(moment.members(incident)) for name in member.sensors}
+    return [at for at, one in enumerate(moment.model.relations) if one.ties and not sensors.isdisjoint(one.sensors)]
+
+
 def quiet_by(incident: Incident, moment: Moment) -> int:
     """The frame count at which it resolves, unless a relation of it breaks again."""
-    loud_count, loud_frames, lull, longest_lull = moment.arrays.incidents[incident.slot].item()
+    loud_count, loud_frames, lull, longest_lull, _ = moment.arrays.incidents[incident.slot].item()
     head, age = moment.arrays.head[0], loud_count - incident.opened_count
     by_chance = math.ceil(math.log(QUIET_BY_CHANCE) / math.log(1 - (loud_frames + 1) / (age + 3)))
     due = loud_count + min(by_chance + LULLS * lull, YOUNG_QUIET_FRAMES + age // 10, MOST_QUIET_FRAMES)
+    if incident.alert and incident.alert.kind == "sensor_noisy":  # Its lulls are chance, and stay as likely.
+        due = max(due, loud_count + min(LULLS * (longest_lull + LEAST_QUIET), MOST_QUIET_FRAMES))
     if incident.relapses >= INTERMITTENT:
         pause = min(max(incident.longest_pause, longest_lull), max(RELAPSE_FRAMES, RELAPSE_TIME // moment.model.step))
         due = max(due, loud_count + LULLS * pause)
+    near = moment.arrays.relations[_ties_near(incident, moment) if incident.crept else []]
+    if ((near["crept"] > 0) & (abs(near["bias"]) > near["crept"])).any():
+        longest = loud_count + min(CREEP_WAIT, CREEP_SHARE * moment.model.span) // moment.model.step
+        due = max(
+            due, min(longest, moment.frame_count + max(CREEP_LOOKS, (moment.frame_count - loud_count) // CREEP_LOOKS))
+        )
     # Most faults hide while a machine stands, and take a while to show once it runs.
     if head["settled_count"] >= loud_count:
         due = max(due, head["settled_count"] + MOST_QUIET_FRAMES)
-    return int(max(due, head["paused_count"] + 2))
+    return int(max(due, max(loud_count, head["paused_count"]) + LEAST_QUIET))

@@ -4,7 +4,6 @@ from interwoven.pipeline.frames.grid import time_of
 from interwoven.pipeline.incidents.incident import Incident, Moment
 from interwoven.pipeline.incidents.kinds import SENSOR_KINDS
 from interwoven.pipeline.learning.tightness import connected
-from interwoven.pipeline.relations.model import Relation
 from interwoven.pipeline.state import ABSENT, FROZEN, MAX_INCIDENTS
 from interwoven.schemas.times import to_micros
 
@@ -21,42 +20,42 @@ CREEPING = 2
 
 def incident_for(at: int, incidents: tuple[Incident, ...], moment: Moment) -> Incident | None:
     absence = moment.trouble_in(at) == ABSENT
-    alike = [incident for incident in incidents if incident.absence == absence]
-    for test in (_is_connected, _has_spread):
+    alike = [incident for incident in reversed(incidents) if incident.absence == absence]
+    for test in (_uses_failed, _is_connected, _has_spread):
         if found := next((incident for incident in alike if test(at, incident, moment)), None):
             return found
     return incidents[-1] if len(incidents) == MAX_INCIDENTS else None
 
 
+def _uses_failed(at: int, incident: Incident, moment: Moment) -> bool:
+    return not failed_sensors(incident, moment).isdisjoint(moment.model.relations[at].sensors)
+
+
 def _is_connected(at: int, incident: Incident, moment: Moment) -> bool:
-    if moment.frame_count - incident.grown_count <= SAME_CAUSE_FRAMES:
+    relation, alert, failed = moment.model.relations[at], incident.alert, failed_sensors(incident, moment)
+    if moment.frame_count - (incident.opened_count if failed else incident.grown_count) <= SAME_CAUSE_FRAMES:
         return True
-    if incident.alert and moment.model.relations[at].tight:
-        fired, onset = to_micros(incident.alert.fired_at), to_micros(incident.alert.onset)
-        began = time_of(moment.arrays, moment.arrays.relations[at]["onset"])
-        slack = SAME_CAUSE_FRAMES * moment.model.step + GROWING * (fired - onset)
-        if abs(began - fired) <= slack:
+    if alert and relation.tight:
+        fired, began = to_micros(alert.fired_at), time_of(moment.arrays, moment.arrays.relations[at]["onset"])
+        if abs(began - fired) <= SAME_CAUSE_FRAMES * moment.model.step + GROWING * (fired - to_micros(alert.onset)):
             return True
-    trouble, alert = moment.trouble_in(at), incident.alert
-    if trouble == FROZEN and alert and alert.kind == "sensor_frozen" and len(alert.suspects) > 1:
+    if alert and alert.kind == "sensor_frozen" and len(alert.suspects) > 1 and moment.trouble_in(at) == FROZEN:
         return True  # Several sensors that stand still are one feed that does.
     members = moment.relations(moment.members(incident))
-    involved = _failed(incident, members) or {sensor for member in members for sensor in member.sensors}
-    return not involved.isdisjoint(moment.model.relations[at].sensors)
+    return not failed and any(not set(member.sensors).isdisjoint(relation.sensors) for member in members)
 
 
 def _has_spread(at: int, incident: Incident, moment: Moment) -> bool:
-    relation, members = moment.model.relations[at], moment.relations(moment.members(incident))
+    relation = moment.model.relations[at]
     if relation.tight or moment.trouble_in(at) or moment.arrays.relations[at]["score"] >= CREEPING:
         return False
-    if failed := _failed(
-        incident, members
-    ):  # Control loops act on its readings, but only within its part of the asset.
+    if failed := failed_sensors(incident, moment):  # Control loops act on it, but only within its part of the asset.
         return connected(failed, relation.target.sensor, [set(one.sensors) for one in moment.model.relations])
-    return len({member.target.sensor for member in members}) > 1
+    return len({member.target.sensor for member in moment.relations(moment.members(incident))}) > 1
 
 
-def _failed(incident: Incident, members: list[Relation]) -> set[str]:
+def failed_sensors(incident: Incident, moment: Moment) -> set[str]:
     """The suspects, if the incident is confined to relations that use a failed sensor."""
     suspects = set(incident.alert.suspects if incident.alert and incident.alert.kind in SENSOR_KINDS else ())
+    members = moment.relations(moment.members(incident))
     return suspects if all(not suspects.isdisjoint(member.sensors) for member in members) else set()

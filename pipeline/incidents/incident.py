@@ -21,6 +21,7 @@ class Incident(Struct):
     revision: int = 0
     weights: dict[str, float] = {}  # Of each suspect, summed over the reviews.
     votes: dict[Kind, float] = {}  # For each kind, likewise.
+    crept: bool = False  # Whether it opened gently.
     relapses: int = 0  # How many like it came just before, and the longest pause between them.
     longest_pause: int = 0
 

@@ -8,20 +8,20 @@ from msgspec import Struct, structs
 from interwoven.pipeline.frames.grid import time_of
 from interwoven.pipeline.health.changes import Notice
 from interwoven.pipeline.incidents.blame import likeliest, weigh_suspects
-from interwoven.pipeline.incidents.ending import Ended, ended, note_relapse, quiet_by
+from interwoven.pipeline.incidents.ending import Ended, ended, note_creep, note_relapse, quiet_by
 from interwoven.pipeline.incidents.explain import explain
-from interwoven.pipeline.incidents.grouping import incident_for
+from interwoven.pipeline.incidents.grouping import failed_sensors, incident_for
 from interwoven.pipeline.incidents.incident import Incident, Moment
 from interwoven.pipeline.incidents.kinds import TROUBLES, kind_of
 from interwoven.pipeline.residuals.program import newly_broken
-from interwoven.pipeline.residuals.recovery import STILL_BROKEN
-from interwoven.pipeline.residuals.score import BEGUN
+from interwoven.pipeline.residuals.score import LEAST_QUIET
 from interwoven.pipeline.state import ABSENT, FROZEN, MAX_INCIDENTS, NEVER
+from interwoven.pipeline.upkeep.leniency import learn_from
 from interwoven.schemas.alert import Alert, AlertEvent, Change, ResolvedBy
 from interwoven.schemas.times import to_datetime, to_micros
 
 # Suspects are ranked again when an incident's age doubles, and at least this often.
-LONGEST_REVIEW = 256
+LONGEST_REVIEW = 4096
 
 # Evidence counts for less once an incident is this many frames old: how it began says most about its cause.
 TELLING_FRAMES = 256
@@ -48,9 +48,11 @@ class Tracker(Struct):
             self.busy_count = count
             if incident.alert is None:
                 note_relapse(incident, self.earlier, moment)
+                note_creep(incident, moment)
                 events.append(_event(incident, "opened", self._first_alert(incident, moment), moment))
             elif count >= quiet_by(incident, moment) and moment.time > to_micros(incident.alert.fired_at):
                 self.earlier = [*self.earlier, ended(incident, moment)][-MAX_INCIDENTS:]
+                learn_from(incident, moment)
                 events.append(self.resolve(incident, "recovery", moment))
             elif count >= incident.review_count:
                 incident.review_count = count + min(count - incident.telling_count, LONGEST_REVIEW)
@@ -66,18 +68,16 @@ class Tracker(Struct):
         moment.arrays.relations["spared"] = [not suspects.isdisjoint(one.sensors) for one in moment.model.relations]
 
     def wake_count(self, moment: Moment) -> int:
-        due = (min(incident.review_count, quiet_by(incident, moment)) for incident in self.incidents)
-        return max(min(due, default=NEVER), moment.frame_count + 1)
+        """The kernel itself stops when an incident falls quiet."""
+        count, loud = moment.frame_count, moment.arrays.incidents["loud_count"]
+        moment.arrays.head[0]["open_incidents"] = len(self.incidents)
+        ends = (quiet_by(one, moment) for one in self.incidents if count - loud[one.slot] >= LEAST_QUIET)
+        return max(min([NEVER, *ends, *(one.review_count for one in self.incidents)]), count + 1)
 
     def resolve(self, incident: Incident, by: ResolvedBy, moment: Moment) -> AlertEvent:
         assert incident.alert
         members, monitors = moment.members(incident), moment.arrays.relations
-        monitors["peak"][members] = 0
-        monitors["incident"][members], monitors["worst"][members], monitors["holds_below"][members] = (
-            -1,
-            0,
-            STILL_BROKEN,
-        )
+        monitors["incident"][members], monitors["worst"][members], monitors["peak"][members] = -1, 0, 0
         self.incidents = tuple(other for other in self.incidents if other is not incident)
         time = to_datetime(max(moment.time, to_micros(incident.alert.fired_at) + 1))
         return _event(incident, "resolved", structs.replace(incident.alert, resolved_at=time, resolved_by=by), moment)
@@ -109,19 +109,17 @@ class Tracker(Struct):
         incident = incident_for(at, self.incidents, moment)
         if incident is None:
             slot = min(set(range(MAX_INCIDENTS)) - {incident.slot for incident in self.incidents})
-            moment.arrays.incidents[slot] = count, 1, 0, 0
+            moment.arrays.incidents[slot] = count, 1, 0, 0, 0
             incident = Incident(slot, count, count, count, count + 2, absence=moment.trouble_in(at) == ABSENT)
             self.incidents += (incident,)
-        if count - incident.grown_count > TELLING_FRAMES:  # This may be a second fault, so look afresh.
+        if count - incident.grown_count > TELLING_FRAMES and not failed_sensors(incident, moment):
+            # This may be a second fault, so look afresh.
             incident.telling_count, incident.review_count, incident.weights, incident.votes = count, count + 2, {}, {}
         elif moment.trouble_in(at):
             incident.review_count = min(incident.review_count, count + 1)
         monitor["incident"], incident.grown_count = incident.slot, count
-        # A deviation that crept up will not leave by itself, though it may dip under the tolerance for days yet.
-        relation = moment.model.relations[at]
-        if relation.ties and monitor["calm"] - relation.error**2 > (BEGUN * monitor["tolerances"][-1]) ** 2:
-            monitor["holds_below"] = BEGUN
         state = moment.arrays.incidents[incident.slot]
+        state["peak"] = max(state["peak"], monitor["score"])
         state["lull"], state["loud_count"] = max(state["lull"], count - state["loud_count"] - 1), count
 
     def _new_id(self, moment: Moment) -> str:

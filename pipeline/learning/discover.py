@@ -55,6 +55,7 @@ def discover_model(table: Table, settings: AssetSettings, step: int, until: int,
 def _model(table: Table, settings: AssetSettings, step: int, until: int, span: int) -> Model:
     profiles = [table.profile(sensor) for sensor in range(len(table.names))]
     named = dict(zip(table.names, profiles, strict=True))
+    means = table.bridged[:, table.fresh.any(axis=0)].mean(axis=1).tolist() if table.names else []
     with one_thread():
         groups, relations = _find(table, settings, profiles, span) if table.names else ([], [])
     return Model(
@@ -65,7 +66,14 @@ def _model(table: Table, settings: AssetSettings, step: int, until: int, span: i
         span=span,
         profiles=named,
         groups=tuple(tuple(table.names[sensor] for sensor in group) for group in groups),
-        relations=with_tightness(relations, named),
+        relations=with_tightness([structs.replace(relation, fitted=until) for relation in relations], named),
+        conditions={
+            until: {
+                name: (mean, one.spread)
+                for (name, one), mean in zip(named.items(), means, strict=True)
+                if one.spread and not one.counter
+            }
+        },
         stop_levels=find_stop_levels(table),
         states=table.states,
     )

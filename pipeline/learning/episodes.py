@@ -29,14 +29,15 @@ EDGE = 4
 def faulty_frames(model: Model, table: Table) -> Flags:
     faulty = np.zeros(table.values.shape[1], bool)
     for relation in model.relations:
-        if relation.form == "static":
-            for first, last in _episodes(residual_on(table, relation), model.profiles[relation.target.sensor].spread):
+        if relation.form in ("static", "level"):
+            spread = model.profiles[relation.target.sensor].spread
+            for first, last in _episodes(residual_on(table, relation), spread, TELLING if relation.terms else 1):
                 if _is_ordinary(table, relation, first, last):
                     faulty[max(first - EDGE, 0) : last + EDGE + 1] = True
     return faulty if faulty.sum() <= MOST_SHARE * len(faulty) + 2 * EDGE * MOST_EPISODES else np.zeros_like(faulty)
 
 
-def _episodes(residual: Floats, spread: float) -> list[tuple[int, int]]:
+def _episodes(residual: Floats, spread: float, telling: float) -> list[tuple[int, int]]:
     frames = np.flatnonzero(~np.isnan(residual))
     if not len(frames) or np.abs(residual[frames]).max() < LEAST_SIZE * spread:
         return []
@@ -45,14 +46,18 @@ def _episodes(residual: Floats, spread: float) -> list[tuple[int, int]]:
     far = max(FAR * ordinary, LEAST_SIZE * spread)
     out = np.flatnonzero(sizes > far / 2)
     runs = [run for run in np.split(out, np.flatnonzero(np.diff(out) > APART) + 1) if len(run) >= FEWEST_FRAMES / 2]
-    if not 0 < ordinary <= TELLING * spread or len(runs) > MOST_EPISODES:
+    if not 0 < ordinary <= telling * spread or len(runs) > MOST_EPISODES:
         return []
     return [(frames[run[0]], frames[run[-1]]) for run in runs if np.count_nonzero(sizes[run] > far) >= FEWEST_FRAMES]
 
 
 def _is_ordinary(table: Table, relation: Relation, first: int, last: int) -> bool:
-    """Whether the inputs were mostly where they have been at other times. If not, this is a rare operating point."""
-    inputs = table.bridged[[table.names.index(name) for name in relation.inputs]]
+    """Whether the inputs were mostly where they have been at other times. If not, this is a rare operating point.
+
+    For a level, every other sensor has to be. A fault that large keeps a static relation from being found at all.
+    """
+    names = relation.inputs or [name for name in table.names if name != relation.target.sensor]
+    inputs = table.bridged[[table.names.index(name) for name in names]]
     during, others = inputs[:, first : last + 1], np.delete(inputs, slice(first, last + 1), axis=1)
     if not others.size:
         return False

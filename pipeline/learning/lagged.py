@@ -23,7 +23,9 @@ BEATING = 0.7
 def lagged_form(
     recursive: Relation, residual: Floats, reach: Ints, to_beat: float, calibrate: Callable[[Floats], tuple[float, ...]]
 ) -> Iterator[Relation]:
-    relation = structs.replace(recursive, form="lagged")
+    # Its own past stands for the inputs' past, so an offset in it must not count as a reason to widen the tolerance.
+    ranges = tuple(seen for seen in recursive.ranges if seen.sensor != recursive.target.sensor)
+    relation = structs.replace(recursive, form="lagged", ranges=ranges)
     own = [term for term in relation.terms if any(one.sensor == relation.target.sensor for one in term.factors)]
     is_stable = all(len(term.factors) == 1 for term in own) and relation.leak > 0
     if relation.inputs and is_stable and SHORTEST <= relation.time_constant <= LONGEST:

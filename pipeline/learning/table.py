@@ -27,7 +27,8 @@ RARE = 0.005
 # A sensor is at zero within this share of its highest value.
 ZERO = 0.05
 
-# Roughness is the size that this many zigzags reached within this many readings, and at least this share of the spread.
+# Roughness is the size that this many zigzags reached within this many readings, or half of what two did: in a
+# slow feed, changes of load come in runs now and then. It is at least this share of the spread.
 ROUGH_ZIGZAGS, ROUGH_READINGS = 4, 16
 SMOOTHEST = 0.01
 
@@ -135,7 +136,8 @@ def _roughness(readings: Floats) -> float:
     if len(turns) < ROUGH_READINGS:
         return 0.0
     windows = np.lib.stride_tricks.sliding_window_view(turns, ROUGH_READINGS)[::ROUGH_ZIGZAGS]
-    return float(np.sort(windows, axis=1)[:, -ROUGH_ZIGZAGS].max())
+    largest = np.sort(windows, axis=1).max(axis=0)
+    return float(max(largest[-ROUGH_ZIGZAGS], largest[-2] / 2))
 
 
 def _is_counter(readings: Floats) -> bool:

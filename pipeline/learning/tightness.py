@@ -7,6 +7,9 @@ from interwoven.pipeline.relations.model import Profile, Relation
 # A tight relation's error is at most this share of its target's spread.
 TIGHT_ERROR = 0.2
 
+# The factor on the tolerances of an alignment that sharper relations guard.
+GUARDED = 2
+
 
 def with_tightness(relations: list[Relation], profiles: dict[str, Profile]) -> tuple[Relation, ...]:
     def share(relation: Relation) -> float:
@@ -16,15 +19,17 @@ def with_tightness(relations: list[Relation], profiles: dict[str, Profile]) -> t
         (share(relation), set(relation.sensors)) for relation in relations if relation.form in ("static", "lagged")
     ]
 
-    def is_tight(relation: Relation) -> bool:
-        if not relation.terms or share(relation) > TIGHT_ERROR:
-            return False
-        # An alignment leaves out whatever else its pair depends on, such as the weather. If sharper relations
-        # connect the pair, they guard it, and the alignment may follow the seasons.
+    def judged(relation: Relation) -> Relation:
+        if not relation.terms:
+            return relation
+        # An alignment leaves out the bends and whatever else its pair depends on, such as the weather. If sharper
+        # relations connect the pair, they guard it, and the alignment only has to show a gross parting.
         sharper = [sensors for error, sensors in statics if error < share(relation)]
-        return relation.form != "alignment" or not connected({relation.target.sensor}, relation.inputs[0], sharper)
+        if relation.form == "alignment" and connected({relation.target.sensor}, relation.inputs[0], sharper):
+            return structs.replace(relation, tolerances=tuple(GUARDED * one for one in relation.tolerances))
+        return structs.replace(relation, tight=share(relation) <= TIGHT_ERROR)
 
-    return tuple(structs.replace(relation, tight=is_tight(relation)) for relation in relations)
+    return tuple(map(judged, relations))
 
 
 def connected(reached: set[str], other: str, links: list[set[str]]) -> bool:

@@ -48,6 +48,7 @@ class Relation(Struct, frozen=True):
     motion: float  # The target's largest usual change in one frame.
     tolerances: tuple[float, ...]  # For the mean residual over each of the windows.
     ranges: tuple[Range, ...] = ()
+    fitted: int = 0  # When.
     tight: bool = False  # If so, it follows no drift and outlives refits: it would learn a fault as normal.
     interim: Literal["accepted", "stand_in"] | None = None  # It serves until a refit, or while a sensor is dead.
 
@@ -114,6 +115,7 @@ class Model(Struct, frozen=True):
     groups: tuple[tuple[str, ...], ...]  # Aligned sensors, each group's lead first.
     relations: tuple[Relation, ...]
     stop_levels: dict[str, float]  # The asset is stopped while all these sensors are below these levels.
+    conditions: dict[int, dict[str, tuple[float, float]]] = {}  # At each fit, each sensor's mean and spread.
     states: dict[str, tuple[str, ...]] = {}  # Of each sensor of text. Each state has a profile of its own.
 
     def relation(self, sensor: str, form: Form | None = None) -> Relation | None:

@@ -6,7 +6,6 @@ from msgspec import structs
 from interwoven.pipeline.compiled import Record
 from interwoven.pipeline.relations.model import Input, Model, Range, Relation
 from interwoven.pipeline.residuals.recent import RECENT_FRAMES
-from interwoven.pipeline.residuals.recovery import STILL_BROKEN
 from interwoven.pipeline.residuals.score import BREAKING_HEAT
 from interwoven.pipeline.residuals.tuning import tuned_tolerances
 from interwoven.pipeline.state import INPUT, LOOSE, NEVER, PRODUCT, QUICK, RELATION, TERM, TIGHT, Arrays
@@ -22,6 +21,12 @@ SAME_LOAD = 0.25
 
 # A fault that hides at another load is waited for this long.
 PATIENCE = 4 * HOUR
+
+# A tight relation's bias is its mean residual over this time, or this share of a shorter learning period. Over fewer
+# frames than these, its windows are as good.
+BIAS_TIME = 12 * HOUR
+BIAS_SHARE = 0.1
+BIAS_FRAMES = 64
 
 # An input, and where it was while a relation was fitted. Relations of one age share theirs.
 _Factor = tuple[Input, Range | None]
@@ -66,6 +71,8 @@ def with_model(
         is_measured = model.profiles[name].spread or relation.target.counter or name in deviations or own[name].type
         row["is_constant"] = not is_measured
     arrays.head[0]["patience"] = PATIENCE // model.step
+    frames = min(BIAS_TIME, BIAS_SHARE * model.span) / model.step
+    arrays.head[0]["bias_rate"] = 1 / frames if frames >= BIAS_FRAMES else 0
     pairs = np.array([(place[factors[:-1]], place[factors[-1:]]) for factors in products], PRODUCT)
     return arrays._replace(inputs=inputs, products=pairs, terms=np.array(terms, TERM), relations=relations)
 
@@ -89,14 +96,14 @@ def newly_broken(arrays: Arrays) -> list[int]:
 
 def clear(monitor: Record) -> None:
     """Forget a relation's recent residuals: they have been explained."""
-    for field in ("score", "heat", "recent", "means", "scores", "unsettled", "summed", "untried"):
+    for field in ("score", "heat", "recent", "means", "scores", "unsettled", "summed", "untried", "bias"):
         monitor[field] = 0
 
 
 def _begin(row: Record, relation: Relation, model: Model, index: int) -> None:
     row["incident"], row["seen_count"], row["loud_count"], row["onset"] = -1, -NEVER, -NEVER, index
     row["constant"], row["motion"], row["calm"] = relation.constant, relation.motion, relation.error**2
-    row["is_level"], row["holds_below"] = relation.form == "level", STILL_BROKEN
+    row["is_level"] = relation.form == "level"
     if relation.form == "lagged":
         row["gain"], row["kept"] = 1 / (relation.leak * relation.time_constant), 1 - 1 / relation.time_constant
     if relation.ties:
@@ -108,6 +115,7 @@ def _begin(row: Record, relation: Relation, model: Model, index: int) -> None:
     else:
         varies = model.profiles[relation.target.sensor].spread
         row["follows"], row["drift"] = LOOSE, 1 / min(DRIFT_FRAMES, model.frames) if varies else 0
+        row["drift"] *= relation.leak if relation.form == "lagged" else 1
 
 
 def _terms(relation: Relation) -> list[tuple[float, tuple[_Factor, ...]]]:

@@ -1,6 +1,6 @@
 """The kernel that decides whether a broken relation still keeps its incident open.
 
-Being within tolerance proves little: a tolerance is wide enough for rare events, and many faults show at some loads only.
+Being within tolerance proves little: a tolerance allows for rare events, and many faults show only at some loads.
 """
 
 from interwoven.pipeline.compiled import Record, step
@@ -9,7 +9,7 @@ from interwoven.pipeline.compiled import Record, step
 # loose relation does not follow either: that may be the start of a fault.
 STILL_BROKEN = 0.7
 
-# Nor does it hold while its residual is this many times what it was before the incident, unless its score is negligible.
+# Nor does it hold while its residual is this many times what it was before the incident, at a score above this.
 CALM_DEVIATIONS = 4
 NEGLIGIBLE = 0.2
 
@@ -19,6 +19,19 @@ LONGEST_DOUBT = 64
 # A fault shows plainly while its score is at least this share of its peak, which fades by this factor with each frame.
 PLAINLY = 0.7
 PEAK_KEPT = 0.98
+
+
+# A residual that fell at a stroke, and has stayed down at a steady load, shows a repair. The mean starts again there.
+@step
+def follow_bias(relation: Record, residual: float, rate: float) -> None:
+    limit = relation.limits[-1]
+    relation.bias += rate * (min(max(residual, -limit), limit) - relation.bias)
+    if relation.mended:
+        relation.mended -= 1
+        if relation.together > relation.near / 2 or abs(residual) > limit / 2:
+            relation.mended = 0
+        elif relation.mended == 0:
+            relation.bias = 0
 
 
 @step
@@ -35,7 +48,7 @@ def _note_load(relation: Record, actual: float, expected: float) -> None:
 
 
 # A tight relation that came right as the load changed has not been tried yet. It has once the load is back near
-# where the fault showed, or has stayed away for `patience` frames. The load has changed if actual and expected both have.
+# where the fault showed, or has stayed away for `patience` frames. A change of load moves actual and expected alike.
 @step
 def _is_untried(relation: Record, actual: float, expected: float, patience: int) -> bool:
     if relation.score > 1:

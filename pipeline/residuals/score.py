@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from interwoven.pipeline.compiled import Record, step
-from interwoven.pipeline.residuals.recovery import STILL_BROKEN, judge_recovery
+from interwoven.pipeline.residuals.recovery import STILL_BROKEN, follow_bias, judge_recovery
 from interwoven.pipeline.state import ABSENT, FRESH, LOOSE, QUICK, SOUND, TIGHT, WINDOWS, Arrays
 
 _, _MEDIUM, _LONG = WINDOWS
@@ -26,6 +26,9 @@ CALM_FRAMES = 1000
 
 # The share of an incident's longest lull that is remembered with each broken frame: a steady fault ends promptly.
 LULL_KEPT = 0.95
+
+# An incident is looked at once it has been quiet for this many frames, which is the soonest that it resolves.
+LEAST_QUIET = 2
 
 # A repair leaves a loose relation near where it was, but not exactly there. It is allowed this share of the fault's
 # size, which fades over some hundred frames while its offset catches up.
@@ -72,12 +75,12 @@ def _predict(arrays: Arrays, relation: Record) -> tuple[float, float]:
     return expected, excess
 
 
-# score = |mean residual| / (tolerance·widening + allowance + scar)
+# score = |mean residual| / (tolerance·widening + allowance + scar + season)
 # A window counts only while its newest quarter is at least half as far out on the same side, so that an alert ends
 # when its fault does.
 @step
 def _score_window(relation: Record, window: int, mean: float, newest: float, widening: float) -> float:
-    limit = relation.tolerances[window] * widening + relation.allowance + relation.scar
+    limit = relation.tolerances[window] * widening + relation.allowance + relation.scar + relation.season
     score = min(abs(mean), 2 * math.copysign(1, mean) * newest) / limit
     relation.means[window], relation.limits[window], relation.scores[window] = mean, limit, score
     return float(score)
@@ -95,6 +98,7 @@ def _judge(relation: Record, residual: float, widening: float) -> None:
     before = relation.means[1]
     if abs(before - residual) > relation.tolerances[0] and abs(before) > 3 * abs(residual):
         _forget(relation)  # A sudden recovery: the windows would only prolong what is over.
+        relation.mended = _MEDIUM if abs(before) > relation.limits[1] else 0
     older = recent[seen & last] = 0.0
     for at in range(0, _LONG, 4):
         older += (recent[at] + recent[at + 1]) + (recent[at + 2] + recent[at + 3])
@@ -116,7 +120,7 @@ def _judge(relation: Record, residual: float, widening: float) -> None:
 def _allow_for_motion(relation: Record, actual: float, expected: float) -> None:
     moved, followed = actual - relation.last_actual, expected - relation.last_expected
     together = max(min(moved, followed), -max(moved, followed)) if relation.seen else 0.0
-    relation.last_actual, relation.last_expected = actual, expected
+    relation.last_actual, relation.last_expected, relation.together = actual, expected, together
     allowance = max(SETTLING * relation.allowance, together - relation.motion)
     relation.allowance = allowance if allowance > 1e-3 * relation.tolerances[0] else 0.0
 
@@ -144,14 +148,14 @@ def _heat(relation: Record, head: Record) -> None:
         relation.heat = max(relation.heat - COOLING, 0.0)
         if relation.follows == TIGHT and relation.scores[2] < BEGUN and relation.heat == 0:
             relation.onset = head.next_index
-    relation.within = 0 if relation.score > relation.holds_below else relation.within + 1
+    relation.within = 0 if relation.score > STILL_BROKEN else relation.within + 1
 
 
 @step
 def _adapt(relation: Record, residual: float, may_follow: bool) -> None:
     relation.scar *= SCAR_KEPT
     if relation.incident >= 0:
-        relation.worst = max(relation.worst, abs(relation.means[2]))
+        relation.worst = max(relation.worst, abs(residual))
         if relation.follows == LOOSE:
             relation.scar = max(relation.scar, SCAR * abs(relation.means[2]))
     elif may_follow and relation.score <= 1:
@@ -167,7 +171,8 @@ def _excuse(relation: Record, head: Record) -> None:
     """The asset is not running as it did while it learned."""
     if relation.incident < 0:
         relation.score = relation.heat = relation.within = 0
-        relation.warming = head.count < head.warm_count
+        if head.warm_frames and (head.stopped or (head.unknown_idle and relation.follows != TIGHT)):
+            relation.warming = True
 
 
 @step
@@ -190,7 +195,9 @@ def _check(arrays: Arrays, relation: Record, row: int) -> float:
             residual = relation.summed = relation.kept * relation.summed + relation.gain * residual
         relation.seen_count = head.count
         _allow_for_motion(relation, target.value, expected)
-        _judge(relation, residual, 1 + excess)
+        # An error made out there stays in the windows, and in a lagged relation's sum, for a while.
+        relation.excess = max(excess, max(SETTLING, relation.kept) * relation.excess if relation.excess > 1e-3 else 0.0)
+        _judge(relation, residual, (1 + relation.excess) * (1 + relation.leniency))
         if trouble:
             relation.score = max(relation.score, TROUBLE_SCORE)
         _heat(relation, head)
@@ -198,6 +205,8 @@ def _check(arrays: Arrays, relation: Record, row: int) -> float:
             relation.warming = head.count < head.warm_count and relation.within < _LONG
             relation.score = relation.heat = 0
         _adapt(relation, residual, excess == 0 and not head.muted and not relation.warming)
+        if relation.near and not relation.warming:
+            follow_bias(relation, residual, head.bias_rate)
         if relation.incident >= 0 or relation.score > 1:
             judge_recovery(relation, target.value, residual, head.patience)
     elif trouble == ABSENT:
@@ -226,6 +235,7 @@ def score_frame(arrays: Arrays) -> None:
         highest = max(highest, relation.score)
         if relation.incident >= 0:
             incident = arrays.incidents[relation.incident]
+            incident.peak = max(incident.peak, relation.score)
             if relation.unsettled and incident.loud_count < head.count:
                 lull = head.count - incident.loud_count - 1
                 incident.lull, incident.longest_lull = (
@@ -235,6 +245,9 @@ def score_frame(arrays: Arrays) -> None:
                 incident.loud_count = head.count
                 incident.loud_frames += 1
         elif relation.score > 1 and relation.heat >= BREAKING_HEAT and head.armed and not head.muted:
+            head.wake_count = head.count
+    for slot in range(len(arrays.incidents) if head.open_incidents else 0):
+        if head.count - arrays.incidents[slot].loud_count == LEAST_QUIET:
             head.wake_count = head.count
     head.score = highest
     head.strange += farthest > 1

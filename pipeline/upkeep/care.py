@@ -47,7 +47,7 @@ def _gather(asset: Asset, sample: Sample, moment: Moment, output: Output) -> Non
     held_back = Sample(sample.length, {number: sample.segments[number] for number in held})
     present = as_it_stands(arrays, moment.model)
     candidate = discover_model(
-        asset.table(taught), asset.settings, present.step, present.until, study.frames * present.step
+        asset.table(taught), asset.settings, present.step, moment.time, study.frames * present.step
     )
     model, reason = try_refit(present, candidate, asset.table(held_back))
     asset.planner.end(model is not None, moment.frame_count)
@@ -90,7 +90,7 @@ def _cover_for_dead(asset: Asset, memory: Sample, moment: Moment, output: Output
         table = _without(asset, memory, asset.covered)
         found = discover_model(table, structs.replace(asset.settings, targets=targets), model.step, model.until, 0)
         kept += [
-            structs.replace(widened(one), interim="stand_in")
+            structs.replace(widened(one), interim="stand_in", fitted=max(model.conditions, default=0))
             for one in found.relations
             if one.form == "static" and set(one.sensors) <= model.profiles.keys()
         ]

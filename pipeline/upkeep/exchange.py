@@ -42,7 +42,7 @@ def import_model(document: dict[str, Any]) -> Model:
     if document.get("version") != VERSION:
         raise InterwovenError(f"the model has version {document.get('version')!r:.40}; this release reads {VERSION}")
     try:
-        model = msgspec.convert(document, _Document).model
+        model = msgspec.convert(document, _Document, str_keys=True).model
     except msgspec.ValidationError as error:
         raise InterwovenError(f"the model is not valid: {error}") from None
     if problem := next(_problems(model), None):
@@ -74,6 +74,12 @@ def _problems(model: Model) -> Iterator[str]:
         ):
             yield f"the profile of {name!r:.60} is impossible"
     named = [*model.stop_levels, *(name for group in model.groups for name in group)]
+    if any(
+        name not in model.profiles or spread <= 0
+        for one in model.conditions.values()
+        for name, (_, spread) in one.items()
+    ):
+        yield "its conditions must be of its own sensors, with spreads above zero"
     for name in [*named, *(name for relation in model.relations for name in relation.sensors)]:
         if name not in model.profiles:
             yield f"{name!r:.60} has no profile"

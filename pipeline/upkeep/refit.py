@@ -1,7 +1,7 @@
 """Fits a candidate to old and new readings, and tries it against the present model on readings held back from it.
 
-The first tight relation of each sensor and form always stays. However often an asset is refitted, a slow drift is
-measured from where it was at first.
+Tight relations always stay, and a refit adds new ones only for a sensor that is new or was accepted. However often an
+asset is refitted, a slow drift is measured from where it was at first.
 """
 
 from collections.abc import Iterable
@@ -15,10 +15,10 @@ from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
 from interwoven.pipeline.learning.trial import excess_on, residual_on
 from interwoven.pipeline.relations.model import Model, Profile, Relation
 from interwoven.pipeline.state import WINDOWS
-from interwoven.schemas.wording import counted, some
+from interwoven.schemas.wording import some
 
 # A refit has seen fewer of the asset's rare moments than its first learning did, so its tolerances are this much wider.
-MARGIN = 1.25
+MARGIN = 1.5
 
 # A model is quiet if it is out of tolerance in at most the first share of frames, and loud above the second.
 QUIET = 0.01
@@ -41,20 +41,17 @@ class Verdict(NamedTuple):
 def try_refit(present: Model, candidate: Model, held_back: Table) -> Verdict:
     fitted = [widened(relation) for relation in candidate.relations]
     trials = {relation: _trial(relation, held_back) for relation in [*present.relations, *fitted]}
-    merged = _merged(present, candidate, fitted, trials)
+    merged = _merged(present, candidate, _chosen(present, fitted, trials))
     before, after = (_loudness(trials[one] for one in model.relations) for model in (present, merged))
     if after > QUIET:
         return Verdict(None, f"the refit was out of tolerance in {after:.0%} of the frames held back")
     if before > LOUD:
         return Verdict(merged, f"held-back frames out of tolerance fell from {before:.0%} to {after:.0%}")
     old, new = _reaches(present, trials), _reaches(merged, trials)
-    ratios = np.array([new[name] / old[name] for name in old if name in new])
-    if len(ratios) and np.log(ratios).mean() > np.log(MARGIN):
-        return Verdict(None, "the refit was less sharp on the frames held back")
     if added := sorted(new.keys() - old.keys()):
         return Verdict(merged, f"it also watches {some(added)}")
-    if (sharper := int(np.count_nonzero(ratios <= SHARPER))) and np.log(ratios).mean() < 0:
-        return Verdict(merged, f"it is sharper on the frames held back, for {counted(sharper, 'sensor')}")
+    if sharper := [name for name in old if new.get(name, np.inf) <= SHARPER * old[name]]:
+        return Verdict(merged, f"it is sharper on the frames held back, for {some(sharper)}")
     return Verdict(None, "the refit did no better on the frames held back")
 
 
@@ -62,27 +59,40 @@ def widened(relation: Relation) -> Relation:
     return structs.replace(relation, tolerances=tuple(MARGIN * tolerance for tolerance in relation.tolerances))
 
 
-def _merged(present: Model, candidate: Model, fitted: list[Relation], trials: dict[Relation, Trial]) -> Model:
-    anchors: dict[tuple[str, str], Relation] = {}
-    for relation in present.relations:
-        if relation.tight and not relation.interim:
-            anchors.setdefault((relation.target.sensor, relation.form), relation)
-    relations = list(anchors.values())
+def _chosen(present: Model, fitted: list[Relation], trials: dict[Relation, Trial]) -> list[Relation]:
+    """A loose relation gives way to the refit's if that is clearly sharper, or if it no longer holds itself."""
+
+    def holds(relation: Relation) -> bool:
+        return bool(trials[relation].out.mean() <= QUIET)
+
+    kept = [one for one in present.relations if one.interim is None and (one.tight or holds(one))]
+    patched = {one.target.sensor for one in present.relations if one.interim == "accepted"}
     for relation in fitted:
-        anchor, trial = anchors.get((relation.target.sensor, relation.form)), trials[relation]
-        holds = relation.form == "level" or (trial.reach < np.inf and trial.out.mean() <= QUIET)
-        if holds and (anchor is None or trial.reach <= SHARPER * trials[anchor].reach):
-            relations.append(relation)
+        name, reach = relation.target.sensor, trials[relation].reach
+        rivals = [one for one in kept if (one.target.sensor, one.form) == (name, relation.form)]
+        tried = relation.form == "level" or (reach < np.inf and holds(relation))
+        if tried and all(reach <= SHARPER * trials[one].reach for one in rivals):
+            is_unmarked = any(sensor in patched or sensor not in present.profiles for sensor in relation.sensors)
+            is_mark = relation.tight and is_unmarked and not any(one.tight for one in rivals)
+            kept = [*(one for one in kept if one.tight or one not in rivals), structs.replace(relation, tight=is_mark)]
+            trials[kept[-1]] = trials[relation]
     # A sensor that hardly reported meanwhile is watched as before.
-    relations += [
-        one for one in present.relations if one.target.sensor not in candidate.profiles and one not in relations
-    ]
+    refitted = {relation.target.sensor for relation in fitted}
+    return kept + [one for one in present.relations if one.target.sensor not in refitted and one not in kept]
+
+
+def _merged(present: Model, candidate: Model, relations: list[Relation]) -> Model:
     profiles = present.profiles | {
         name: _both(profile, present.profiles.get(name, profile)) for name, profile in candidate.profiles.items()
     }
     return structs.replace(
         candidate,
         until=present.until,
+        conditions={
+            when: one
+            for when, one in (present.conditions | candidate.conditions).items()
+            if any(relation.fitted == when for relation in relations)
+        },
         span=present.span,
         profiles=dict(sorted(profiles.items())),
         relations=tuple(relations),

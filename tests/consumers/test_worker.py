@@ -35,7 +35,7 @@ def test_plain_json_comes_out_of_prometheus_as_a_named_alert_equal_to_the_replay
     expected = replayed(tmp_path, frames)[1]
     resolved, active = map(json.loads, expected.splitlines())
     assert (resolved["suspects"][0], active["resolved_at"]) == ("heat", None)
-    assert labels("interwoven_alert_active == 1", "asset", "id", "kind") == {
+    assert labels("interwoven_alert_info and on (id) interwoven_alert_active == 1", "asset", "id", "kind") == {
         ("faulty", active["id"], "relation_broken")
     }
     assert labels("interwoven_alert_suspect == 1", "asset", "sensor") == {("faulty", "flow")}

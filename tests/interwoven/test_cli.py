@@ -156,7 +156,8 @@ def test_the_demo_alerts_on_its_faults_alone_and_serves_metrics():
         printed = demo.communicate(timeout=120)[0]
     assert suspect.labels == {"asset": "pump-2", "sensor": "discharge_pressure"}
     alerts = re.findall(r"(\S+) +ALERT +(\w+)", printed)
-    assert alerts == [("pump-2", "discharge_pressure"), ("compressor-1", "vibration"), ("pump-1", "flow")]
+    friction = [("compressor-1", "vibration"), ("compressor-1", "oil_temp")]  # It raises both.
+    assert alerts in [[("pump-2", "discharge_pressure"), one, ("pump-1", "flow")] for one in friction]
     assert demo.returncode == 0
 
 

@@ -81,7 +81,8 @@ def test_a_mute_can_be_cancelled():
     monitor.mute(duration="1h")
     monitor.update_frame(OFFSET[1100:1300])
     assert monitor.alerts == []
-    assert [alert.suspects[0] for alert in monitor.unmute()] == ["flow"]
+    monitor.unmute()
+    assert "flow" in monitor.update_frame(OFFSET[1300:1301])[0].suspects
 
 
 def test_relearning_starts_afresh_and_can_be_rolled_back():

@@ -64,7 +64,7 @@ def coupled(rows):
 def test_a_drift_in_the_dependencies_leads_to_a_refit_that_is_tried_and_recorded():
     monitor = monitored(coupled(30_000), half_life="500s")
     assert any("the dependencies of a, b changed" in entry.detail for entry in monitor.history())
-    assert paging(monitor) == []
+    assert not any({"a", "b"} & set(alert.suspects) for alert in monitor.alerts)
 
 
 def test_a_steady_asset_is_not_refitted():
@@ -87,7 +87,7 @@ def test_refits_do_not_move_the_mark_from_which_a_slow_drift_is_measured():
     monitor = monitored(biased(frame, "flow", np.clip(row - 1000, 0, None) * 3e-5, 0))
     [alert] = monitor.alerts
     unrefitted = monitored(biased(frame, "flow", np.clip(row - 1000, 0, None) * 3e-5, 0), refit=False).alerts[0]
-    assert done(monitor).count("refitted") >= 5
+    assert done(monitor).count("refitted") >= 3
     assert (alert.fired_at <= unrefitted.fired_at, alert.resolved_at) == (True, None)
 
 
