@@ -17,8 +17,10 @@ COARSEST = 2
 # The odds against readings at the learned resolution being so round by chance.
 CONVINCING = 1000
 
-# A sensor whose largest usual change is under this share of a step may rest on one value.
+# A sensor whose largest usual change is under this share of a step may rest on one value. One whose is over
+# this many steps would hardly repeat a value even once.
 SLOW = 0.25
+LIVELY = 2
 
 # A sensor favours a step if this share of its readings lie on it.
 FAVOURED = 0.05
@@ -57,9 +59,8 @@ def rounding_of(readings: Floats, profile: Profile, motion: float) -> Rounding |
         values = np.unique(readings[first:])
         telling = int(np.sum((values != 0) & (values >= profile.low - step) & (values <= profile.high + step)))
         odds = telling * math.log(COARSER * step / least)
-        if odds > best_odds and (
-            telling > 2 or not first or abs(readings[first] - readings[first - 1]) <= step + motion
-        ):
+        follows_on = not first or abs(readings[first] - readings[first - 1]) <= step + motion
+        if odds > best_odds and (telling > 2 or follows_on) and (telling > 1 or motion < LIVELY * step):
             best, best_odds = Rounding(float(f"{step:.3g}"), telling > 1 or motion < SLOW * step), odds
     return best
 

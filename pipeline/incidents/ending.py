@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from msgspec import Struct
 
 from interwoven.pipeline.incidents.incident import Incident, Moment
@@ -24,10 +25,12 @@ RELAPSE_TIME = 4 * HOUR
 INTERMITTENT = 2
 
 # A fault has crept up if it breaks a relation by less than this score, while the mean residual over hours of a tight
-# one on the same sensors is this share of its tolerance. It will not leave by itself, though it may hide in the daily
-# round. So its incident waits for this share of the learning period, or this long, unless those means halve.
+# one on the same sensors is this share of its tolerance and this many of its errors. It will not leave by itself,
+# though it may hide in the daily round. So its incident waits for this share of the learning period, or this long,
+# unless those means halve.
 GENTLY = 2
 CREPT = 0.15
+CREPT_ERRORS = 3
 CREEP_SHARE = 0.4
 CREEP_WAIT = 3 * DAY
 
@@ -70,13 +73,15 @@ def note_creep(incident: Incident, moment: Moment) -> None:
     monitors, members = moment.arrays.relations, moment.members(incident)
     incident.crept = bool(monitors["score"][members].max() < GENTLY)
     for at in _ties_near(incident, moment) if incident.crept else ():
-        bias = abs(monitors[at]["bias"])
-        monitors[at]["crept"] = bias / 2 if bias > CREPT * monitors[at]["tolerances"][-1] else 0
+        bias, error = abs(monitors[at]["bias"]), moment.model.relations[at].error
+        is_out = bias > max(CREPT * monitors[at]["tolerances"][-1], CREPT_ERRORS * error)
+        monitors[at]["crept"] = bias / 2 if is_out else 0
 
 
 def _ties_near(incident: Incident, moment: Moment) -> list[int]:
     sensors = {name for member in moment.relations(moment.members(incident)) for name in member.sensors}
-    return [at for at, one in enumerate(moment.model.relations) if one.ties and not sensors.isdisjoint(one.sensors)]
+    free = np.flatnonzero(np.isin(moment.arrays.relations["incident"], (-1, incident.slot))).tolist()
+    return [at for at in free if (one := moment.model.relations[at]).ties and not sensors.isdisjoint(one.sensors)]
 
 
 def quiet_by(incident: Incident, moment: Moment) -> int:

@@ -2,7 +2,7 @@
 
 from interwoven.pipeline.incidents.incident import Incident, Moment
 from interwoven.pipeline.residuals.tuning import steepest_slope
-from interwoven.pipeline.state import ABSENT, FROZEN, NOISY, OUT_OF_RANGE
+from interwoven.pipeline.state import ABSENT, FROZEN, NOISY, OUT_OF_RANGE, SOUND
 from interwoven.schemas.alert import Kind
 
 TROUBLES: dict[int, Kind] = {
@@ -15,6 +15,9 @@ SENSOR_KINDS = {"sensor_failed", *TROUBLES.values()}
 
 # The other sensors agree without a suspect if an error in it accounts for this share of the broken relations.
 ACCOUNTED = 0.7
+
+# This many levels that move while every tight relation holds are an operating point, even if none of those ties them.
+MANY = 3
 
 
 def kind_of(moment: Moment, broken: list[int], suspects: tuple[str, ...], accounted: float) -> Kind:
@@ -40,8 +43,13 @@ def is_operating_point(incident: Incident, moment: Moment, frames: int) -> bool:
     """Whether, throughout these last frames, several sensors were elsewhere while every tight relation held."""
     members, since = moment.members(incident), moment.frame_count - frames
     lately = [at for at in members if moment.arrays.relations[at]["loud_count"] > since]
-    if incident.opened_count > since or any(moment.model.relations[at].tight or moment.trouble_in(at) for at in lately):
+    if incident.opened_count > since or (incident.alert and incident.alert.kind in TROUBLES.values()):
         return False
+    if any(moment.model.relations[at].tight or moment.trouble_in(at) not in (SOUND, NOISY) for at in lately):
+        return False
+    moved = {relation.target.sensor for relation in moment.relations(members) if relation.form == "level"}
+    if len(moved) >= MANY and any(relation.ties for relation in moment.model.relations):
+        return True
     return len({relation.target.sensor for relation in moment.relations(members)}) > 1 and _is_vouched_for(
         members, moment
     )
