@@ -189,7 +189,9 @@ class Asset:
         self.period, self.sample, self.memory = Period.of(settings, start, arrays), Sample.from_now(arrays), None
         empty = {name: getattr(arrays, name)[:0].copy() for name in ("inputs", "products", "terms", "relations")}
         arrays.head[0]["armed"] = 0
-        self.run_on(with_gates(arrays._replace(**empty), None, self.columns, self.settings), None)
+        # The gates of the model before still tell stops, which must not use up the period.
+        arrays = arrays._replace(**empty)
+        self.run_on(arrays if len(arrays.gates) else with_gates(arrays, None, self.columns, self.settings), None)
 
     def begin_watching(self, model: Model, memory: Sample | None) -> None:
         assert self.running

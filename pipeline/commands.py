@@ -26,6 +26,7 @@ MOST_MUTES = 64
 class Order(NamedTuple):
     command: Command
     model: Model | None  # That of an import.
+    arrival: int  # Which dates it while the asset has no time of its own.
 
 
 def carry_out(asset: Asset, order: Order, offset: int, output: Output) -> None:
@@ -49,7 +50,9 @@ def carry_out(asset: Asset, order: Order, offset: int, output: Output) -> None:
         case Import():
             assert order.model
             what, detail = "import", _import(asset, order.model, offset, output)
-    asset.versions.note(asset.now, what, f"{detail}: {action.note}" if action.note else detail)
+    asset.versions.note(
+        asset.now if asset.running else order.arrival, what, f"{detail}: {action.note}" if action.note else detail
+    )
     if identity:
         asset.command_ids = [*asset.command_ids, identity][-COMMAND_IDS:]
     if asset.running:

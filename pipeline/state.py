@@ -63,10 +63,13 @@ HEAD = _record(
     low_quorum="i8",  # Gates that make idling or a run-down.
     settle_frames="i8",
     warm_frames="i8",
+    far_out="f8",  # By how many spreads three sensors at once are outside the range that was learned.
     bias_rate="f8",
     open_incidents="i8",
     patience="i8",  # Frames for which a fault may hide at another load.
     stopped="i8",
+    stopped_frames="i8",
+    knows_load="i8",  # Whether some gates can tell idling from a fault that takes several sensors down.
     idle="i8",
     unknown_idle="i8",  # Idle, and lower than it ever was while learning.
     run_down="i8",  # Frames excused in the present run-down.
@@ -91,6 +94,7 @@ SENSOR = _record(
     change="f8",  # Between its last two readings, and the two before.
     earlier_change="f8",
     absence="i8",  # Frames with other readings since its last.
+    unheard="i8",  # The same, with stops included.
     longest_absence="i8",
     checked="i4",  # Whether its health is checked.
     trouble="i4",
@@ -105,8 +109,27 @@ SENSOR = _record(
     resets="i8",  # For a counter whose resets are news: 1, and 2 once it has had one.
 )
 # A gate shows a stop while its sensor is from low to high or, if outside, while it is not.
-GATE = _record(column="u4", outside="u4", low="f8", high="f8", idle_below="f8", down_below="f8", motion="f8")
-INPUT = _record(column="u4", lag="i2", counter="i2", low="f8", high="f8", per_spread="f8", value="f8", excess="f8")
+GATE = _record(
+    column="u4",
+    outside="u4",
+    low="f8",
+    high="f8",
+    idle_below="f8",
+    down_below="f8",
+    motion="f8",
+    runs_above="f8",  # While it is, the asset is neither stopped nor idle, whatever the other gates say.
+)
+INPUT = _record(
+    column="u4",
+    lag="i2",
+    counter="i1",
+    witness="i1",  # One input for each sensor counts towards the asset's being far out.
+    low="f8",
+    high="f8",
+    per_spread="f8",
+    value="f8",
+    excess="f8",
+)
 PRODUCT = _record(left="u4", right="u4")  # Each of the last inputs is the product of two before it.
 TERM = _record(coefficient="f8", input="u4")
 RELATION = _record(
@@ -140,6 +163,7 @@ RELATION = _record(
     untried="i8",  # Frames for which it still waits for that load to come back.
     bias="f8",  # For a tight relation: its mean residual over hours.
     crept="f8",  # Half of that, if it was out already when an incident opened on its sensors.
+    broken_limit="f8",  # The limit of its longest window when it broke.
     mended="i8",  # Frames until a sudden recovery counts as a repair.
     worst="f8",  # The largest residual of its incident.
     season="f8",  # Extra tolerance for sensors that it leaves out.

@@ -92,6 +92,7 @@ def status_of(asset: Asset) -> Status:
     if period or model is None:
         end, fewest, taught = (format_time(period.end), period.frames, period.taught(arrays)) if period else ("", 0, 0)
         reason = f"learning until {end} and from at least {fewest:,} frames; it has {taught:,}"
+        reason += ", and is off" if head["stopped"] else ""
         status = Status("learning", "learning", reason, period.progress(arrays) if period else 0)
     else:
         unwatched = _unwatched(asset, arrays, model)
@@ -185,6 +186,9 @@ def _doing(asset: Asset, arrays: Arrays, model: Model, unwatched: dict[str, Ailm
             "unknown_sensors",
             f"the settings name sensors that did not report while it learned: {some(unknown)}",
         )
+    for sensor, state, *_ in clauses:
+        if state and (alike := [one for one in asset.states[sensor] if one != state and one.lower() == state.lower()]):
+            return "degraded", "unknown_sensors", f"off_when has {sensor} as {state}, but it reports {alike[0]}"
     if not model.relations:
         return "degraded", "no_relations", "no sensor reported often enough to learn from"
     if head["muted"]:
@@ -199,6 +203,8 @@ def _doing(asset: Asset, arrays: Arrays, model: Model, unwatched: dict[str, Ailm
     if head["stopped"]:
         at_zero = f"with {some(list(model.stop_levels)) or 'several sensors'} at zero"
         return "off", "stopped", f"stopped, {f'as {settings.off_when}' if clauses else at_zero}"
+    if head["unknown_idle"] and head["knows_load"]:
+        return "off", "idle", "running far below any load that it learned; relearn to have that watched"
     if head["count"] <= head["settled_count"]:
         return "off", "settling", f"settling for {settings.settle_for} after a stop"
     relations = sum(bool(relation.terms) for relation in model.relations)

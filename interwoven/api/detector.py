@@ -7,8 +7,9 @@ from typing import Any
 from river.base import AnomalyDetector
 
 from interwoven.api.monitor import Monitor
+from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.learning.period import FEWEST_FRAMES
-from interwoven.pipeline.preview import score_as_next_frame
+from interwoven.pipeline.preview import note_gap, score_as_next_frame
 from interwoven.pipeline.relations.model import Model
 from interwoven.producers.tables import block_of, header_of
 from interwoven.schemas.alert import Alert
@@ -31,16 +32,28 @@ class RelationDetector(AnomalyDetector):  # type: ignore[misc]
         self.learn_rows, self.sensitivity, self.degree = learn_rows, sensitivity, degree
         self._monitor = Monitor(step="1s", learn_until=_time(learn_rows), sensitivity=sensitivity, degree=degree)
         self._rows = 0
+        self._scored: Block | None = None  # The first sample that was scored since the last was learned.
 
     def learn_one(self, x: Mapping[Any, Any]) -> None:
-        self._monitor.update_blocks([self._block(x), Block.marker(header_of(_ASSET, flush=True))])
-        self._rows += 1
+        block = self._block(x)
+        if self._follows_gap(block) and self._asset:
+            note_gap(self._asset)
+        self._monitor.update_blocks([block, Block.marker(header_of(_ASSET, flush=True))])
+        self._rows, self._scored = self._rows + 1, None
 
     def score_one(self, x: Mapping[Any, Any]) -> float:
-        asset, block = self._monitor.engine.roster.by_name.get(_ASSET), self._block(x)
-        return (
-            score_as_next_frame(asset, dict(zip(block.header.sensors, block.values[0], strict=True))) if asset else 0.0
-        )
+        block = self._block(x)
+        after_gap, values = self._follows_gap(block), dict(zip(block.header.sensors, block.values[0], strict=True))
+        self._scored = self._scored or block
+        return score_as_next_frame(self._asset, values, after_gap) if self._asset else 0.0
+
+    def _follows_gap(self, block: Block) -> bool:
+        """Whether another sample was scored and not learned, as river's filters do with anomalies."""
+        return self._scored is not None and self._scored.values.tobytes() != block.values.tobytes()
+
+    @property
+    def _asset(self) -> Asset | None:
+        return self._monitor.engine.roster.by_name.get(_ASSET)
 
     @property
     def alerts(self) -> list[Alert]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from interwoven.api.backtest import Backtest
 from interwoven.producers.files import naming, read_table
 from interwoven.schemas.alert import Alert
@@ -36,6 +38,8 @@ def read_labels(path: Path, assets: list[str]) -> list[Label]:
             raise InterwovenError(f"needs the columns start and end, and has {some(list(table.columns))}")
         for number, row in enumerate(table.to_dict("records"), 1):
             try:
+                if pd.isna(row["start"]) or pd.isna(row["end"]):
+                    raise InterwovenError("it needs both a start and an end")
                 start, end = (to_micros(parse_time(str(row[column]).strip())) for column in ("start", "end"))
                 if end < start:
                     raise InterwovenError("it ends before it starts")

@@ -98,13 +98,13 @@ class Monitor:
         """The asset's last refits and operator actions, oldest first."""
         return list(self._asset(asset).versions.record)
 
-    def ack(self, asset: str = "asset", alert: str | None = None, *, note: str = "") -> list[Alert]:
-        """Mark the alert with this id, or every open one, as seen. Each action returns the alerts that it changed."""
-        return self._act(asset, "ack", note, alert=alert)
+    def ack(self, asset: str = "asset", alert: Alert | str | None = None, *, note: str = "") -> list[Alert]:
+        """Mark this alert, or every open one, as seen. Each action returns the alerts that it changed."""
+        return self._act(asset, "ack", note, alert=_id_of(alert))
 
-    def accept(self, asset: str = "asset", alert: str | None = None, *, note: str = "") -> list[Alert]:
-        """Take what the alert with this id, or every open one, shows as the new normal."""
-        return self._act(asset, "accept", note, alert=alert)
+    def accept(self, asset: str = "asset", alert: Alert | str | None = None, *, note: str = "") -> list[Alert]:
+        """Take what this alert, or every open one, shows as the new normal."""
+        return self._act(asset, "accept", note, alert=_id_of(alert))
 
     def mute(
         self,
@@ -173,3 +173,7 @@ class Monitor:
 
 def _instant(time: object) -> datetime:
     return to_datetime(to_micros(parse_time(str(time))))
+
+
+def _id_of(alert: Alert | str | None) -> str | None:
+    return alert.id if isinstance(alert, Alert) else alert

@@ -19,7 +19,7 @@ IDLE_OF_LOWEST = 0.7
 # If no start was learned, relations get this long after one to hold again: bearings and oil take that long to warm.
 WARM_UP = HOUR
 
-_Gate = tuple[int, bool, float, float, float, float, float]
+_Gate = tuple[int, bool, float, float, float, float, float, float]
 
 
 def with_gates(arrays: Arrays, model: Model | None, columns: dict[str, int], settings: AssetSettings) -> Arrays:
@@ -36,6 +36,7 @@ def with_gates(arrays: Arrays, model: Model | None, columns: dict[str, int], set
         head["stop_quorum"] = len(levels) if model and model.stop_levels else head["low_quorum"]
         gates += [_stop(columns[name], -level, level) for name, level in levels.items()]
     knows_starts = model and model.stop_levels and not settings.off_when
+    head["knows_load"] = bool(model and model.load_sensors)
     head["told_off"] = bool(settings.off_when)
     head["settle_frames"] = -(-parse_duration(settings.settle_for or "0s") // step)
     head["warm_frames"] = 0 if knows_starts or settings.settle_for else max(WARM_UP // step, WINDOWS[-1])
@@ -43,7 +44,7 @@ def with_gates(arrays: Arrays, model: Model | None, columns: dict[str, int], set
 
 
 def _stop(column: int, low: float, high: float, outside: bool = False) -> _Gate:
-    return column, outside, low, high, -math.inf, -math.inf, 0.0
+    return column, outside, low, high, -math.inf, -math.inf, 0.0, math.inf
 
 
 def _unseen_stop_levels(model: Model) -> dict[str, float]:
@@ -62,6 +63,9 @@ def _low_gates(model: Model, columns: dict[str, int]) -> list[_Gate]:
             down = profile.low if profile.low > 2 * ZERO * profile.high else -math.inf
             usual = profile.usual if name in model.stop_levels else -math.inf
             idle = max(IDLE_OF_USUAL * usual, IDLE_OF_LOWEST * down) if name in tied else -math.inf
-            if max(idle, down) > 0 and not profile.counter:
-                gates.append((columns[name], False, math.inf, math.inf, idle, down, level.motion))
+            runs = math.inf
+            if name in model.load_sensors and (name in model.stop_levels or not model.stop_levels):
+                runs = IDLE_OF_LOWEST * profile.usual if model.stop_levels else profile.low
+            if (max(idle, down) > 0 or runs < math.inf) and not profile.counter:
+                gates.append((columns[name], False, math.inf, math.inf, idle, down, level.motion, runs))
     return gates

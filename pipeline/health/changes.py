@@ -67,7 +67,7 @@ class Changes(Struct):
         alive, known = ({name for name, one in ones.items() if one.alive} for ones in (coarse, self.coarse))
         due = self.unconfirmed | dict.fromkeys(sorted(alive - known), count + CONFIRMING_FRAMES)
         self.coarse, self.unconfirmed = coarse, {name: at for name, at in due.items() if name in alive and at > count}
-        summary = "{} is rounded more than while learning, to {:g}; its tolerances allow for that"
+        summary = "{} is rounded more than while learning, to about {:g}; its tolerances allow for that"
         confirmed = [name for name, at in due.items() if name in alive and at <= count]
         return [Notice("resolution_changed", (name,), summary.format(name, coarse[name].step)) for name in confirmed]
 

@@ -22,6 +22,11 @@ _KNOWN = 30
 
 
 @step
+def longest_silence(sensor: Record) -> float:
+    return float(max(MISSING_INTERVALS * max(sensor.interval, 1), LONGER * sensor.longest_absence))
+
+
+@step
 def _trouble_of(sensor: Record, idle: bool) -> int:
     # zigzag = min(|Δ|, |Δ before|), if their signs differ
     turned = max(min(sensor.change, -sensor.earlier_change), min(-sensor.change, sensor.earlier_change))
@@ -45,6 +50,7 @@ def check_sensors(arrays: Arrays) -> None:
         return
     for column in range(len(arrays.sensors)):
         sensor = arrays.sensors[column]
+        sensor.unheard = 0 if sensor.last_index == head.next_index - 1 else sensor.unheard + 1
         if head.armed and head.count <= head.settled_count:
             sensor.still = sensor.absence = sensor.zigzags = sensor.zigzag_count = 0
         elif sensor.readings and sensor.last_index == head.next_index - 1:
@@ -57,6 +63,5 @@ def check_sensors(arrays: Arrays) -> None:
                     sensor.resets, head.wake_count = 2, head.count
         elif head.armed or sensor.readings:
             sensor.absence += 1
-            patience = max(MISSING_INTERVALS * max(sensor.interval, 1), LONGER * sensor.longest_absence)
-            if head.armed and sensor.checked and sensor.absence > patience:
+            if head.armed and sensor.checked and sensor.absence > longest_silence(sensor):
                 sensor.trouble = ABSENT

@@ -13,6 +13,9 @@ SAME_CAUSE_FRAMES = 16
 # So do deviations that began that near its alert. If it grew slowly, they may be this many times its growth apart.
 GROWING = 4
 
+# An incident that has not grown for this many frames has shown its reach, and takes only relations of its suspects.
+SETTLED_FRAMES = 256
+
 # An upset of the process spreads. A loose relation that creeps out of tolerance during one, to under this score, is
 # taken to be part of it. A second fault shows as a jump, or in a tight relation.
 CREEPING = 2
@@ -41,6 +44,8 @@ def _is_connected(at: int, incident: Incident, moment: Moment) -> bool:
             return True
     if alert and alert.kind == "sensor_frozen" and len(alert.suspects) > 1 and moment.trouble_in(at) == FROZEN:
         return True  # Several sensors that stand still are one feed that does.
+    if alert and moment.frame_count - incident.grown_count > SETTLED_FRAMES:
+        return relation.target.sensor in alert.suspects or alert.suspects[0] in relation.sensors
     members = moment.relations(moment.members(incident))
     return not failed and any(not set(member.sensors).isdisjoint(relation.sensors) for member in members)
 

@@ -50,9 +50,7 @@ def is_operating_point(incident: Incident, moment: Moment, frames: int) -> bool:
     moved = {relation.target.sensor for relation in moment.relations(members) if relation.form == "level"}
     if len(moved) >= MANY and any(relation.ties for relation in moment.model.relations):
         return True
-    return len({relation.target.sensor for relation in moment.relations(members)}) > 1 and _is_vouched_for(
-        members, moment
-    )
+    return _is_vouched_for(members, moment)
 
 
 def _is_vouched_for(broken: list[int], moment: Moment) -> bool:

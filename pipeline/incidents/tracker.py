@@ -177,6 +177,8 @@ def _revised(incident: Incident, alert: Alert, moment: Moment) -> Alert | None:
     if not broken or head["count"] <= head["paused_count"] + len(moment.arrays.history) // 4:
         return None
     revised = structs.replace(alert, **_findings(incident, broken, moment))
+    if revised.suspects[0] not in alert.suspects:  # Whoever acknowledged it had not seen this.
+        revised = structs.replace(revised, acknowledged_at=None)
     # A noisy sensor has calm moments, and a frozen one may twitch.
     lapsed = alert.kind in TROUBLES.values() and revised.kind not in TROUBLES.values()
     if revised.suspects == alert.suspects and (revised.kind == alert.kind or lapsed):

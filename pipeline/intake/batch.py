@@ -180,7 +180,7 @@ class Batch:
                     raise InterwovenError(f"the model needs sensors that the asset may not have: {some(unwanted)}")
         except InterwovenError as error:
             raise UnreadableError("bad_command", str(error), command.asset) from None
-        self.orders[len(self.origins)] = Order(command, model)
+        self.orders[len(self.origins)] = Order(command, model, min(max(record.timestamp * 1000, 0), LATEST))
         self._add_row(Layout.of(asset.slot, []), COMMAND, [], record)
 
     def _refuse_values(self, refused: Refused, record: Record, asset: str) -> None:

@@ -12,7 +12,7 @@ from interwoven.pipeline.learning.delays import find_delays
 from interwoven.pipeline.learning.episodes import faulty_frames
 from interwoven.pipeline.learning.lagged import lagged_form
 from interwoven.pipeline.learning.search import Fit, Pair, Search
-from interwoven.pipeline.learning.stops import find_stop_levels
+from interwoven.pipeline.learning.stops import find_load_sensors, find_stop_levels
 from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
 from interwoven.pipeline.learning.tightness import with_tightness
 from interwoven.pipeline.relations.model import Form, Model, Profile, Range, Relation, Term
@@ -58,6 +58,7 @@ def _model(table: Table, settings: AssetSettings, step: int, until: int, span: i
     means = table.bridged[:, table.fresh.any(axis=0)].mean(axis=1).tolist() if table.names else []
     with one_thread():
         groups, relations = _find(table, settings, profiles, span) if table.names else ([], [])
+    judged = with_tightness([structs.replace(relation, fitted=until) for relation in relations], named)
     return Model(
         provisional=False,
         step=step,
@@ -66,7 +67,9 @@ def _model(table: Table, settings: AssetSettings, step: int, until: int, span: i
         span=span,
         profiles=named,
         groups=tuple(tuple(table.names[sensor] for sensor in group) for group in groups),
-        relations=with_tightness([structs.replace(relation, fitted=until) for relation in relations], named),
+        relations=judged,
+        first_ranges=tuple(Range(name, one.low, one.high, one.spread) for name, one in named.items() if one.spread),
+        load_sensors=find_load_sensors(table, judged),
         conditions={
             until: {
                 name: (mean, one.spread)

@@ -1,10 +1,13 @@
-"""Recognises a stopped machine: several sensors, such as speed, flow and power, that fall to zero together."""
+"""Finds the sensors, such as speed, flow and power, that show a machine's load and fall to zero when it stops."""
 
 import math
 
 import numpy as np
 
+from interwoven.pipeline.compiled import one_thread
 from interwoven.pipeline.learning.table import ZERO, Table
+from interwoven.pipeline.relations.model import Relation
+from interwoven.pipeline.relations.subset import standardised
 
 # A sensor that is at zero for more of the time than this is an occasional signal, not a sign of running.
 MOST_STOPPED = 0.8
@@ -15,6 +18,9 @@ TOGETHER = 0.8
 # Fewer sensors than these, in number or as a share, are one part of the asset switching off.
 FEWEST_SENSORS = 3
 LEAST_SHARE = 0.2
+
+# The correlation from which a sensor moves with the load.
+WITH_LOAD = 0.8
 
 
 def quorum(sensors: int) -> int:
@@ -35,3 +41,18 @@ def find_stop_levels(table: Table) -> dict[str, float]:
     if len(group) < quorum(len(values)):
         return {}
     return {table.names[sensor]: float(levels[sensor]) for sensor in group}
+
+
+def find_load_sensors(table: Table, relations: tuple[Relation, ...]) -> tuple[str, ...]:
+    """Tied sensors that follow the first principal component. A stop takes them all down, and a fault only some."""
+    slow = {relation.target.sensor for relation in relations if relation.form == "lagged"}
+    tied = {name for relation in relations if relation.ties for name in relation.sensors} - slow
+    sensors = [at for at, name in enumerate(table.names) if name in tied and not (table.counter[at] or table.state[at])]
+    if len(sensors) < FEWEST_SENSORS:
+        return ()
+    unit = standardised(table.bridged[sensors][:, table.fresh.any(axis=0)])
+    with one_thread():
+        variances, directions = np.linalg.eigh(unit @ unit.T)
+    correlations = directions[:, -1] * np.sqrt(variances[-1]) * np.copysign(1, directions[:, -1].sum())
+    found = tuple(table.names[at] for at, one in zip(sensors, correlations, strict=True) if one >= WITH_LOAD)
+    return found if len(found) >= FEWEST_SENSORS else ()

@@ -115,6 +115,8 @@ class Model(Struct, frozen=True):
     groups: tuple[tuple[str, ...], ...]  # Aligned sensors, each group's lead first.
     relations: tuple[Relation, ...]
     stop_levels: dict[str, float]  # The asset is stopped while all these sensors are below these levels.
+    first_ranges: tuple[Range, ...] = ()  # Of each sensor, when the asset first learned.
+    load_sensors: tuple[str, ...] = ()  # Those that rise and fall with its load, at once.
     conditions: dict[int, dict[str, tuple[float, float]]] = {}  # At each fit, each sensor's mean and spread.
     states: dict[str, tuple[str, ...]] = {}  # Of each sensor of text. Each state has a profile of its own.
 

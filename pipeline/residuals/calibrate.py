@@ -32,6 +32,11 @@ USUAL_MOTION = 0.99
 # much better than it would on white noise.
 CANCELLING = 0.5
 
+# A residual that wanders is worth few samples, and gets a tolerance so wide that it is silent. That is right for a
+# level. But a relation whose error is within this share of the spread has shown much, and gets at most these errors.
+CLOSE = 0.2
+MOST_DEVIATIONS = 15
+
 # No relation is trusted to better than a share of its target's spread, which covers what changes too slowly to show
 # while learning. It falls from the first figure after a month of readings to the second once all seasons were seen.
 TIGHTEST = (0.03, 0.01)
@@ -70,8 +75,10 @@ def tolerances(residual: Floats, profile: Profile, relations: int, span: int) ->
     for window in WINDOWS:
         means = np.abs(sums[window:] - sums[:-window]) / window
         independent = max(min(samples, len(residual) / window), 2)
-        deviations = -stdtrit(independent - 1, FALSE_CHANCE / (2 * relations * len(WINDOWS)))
+        deviations = -float(stdtrit(independent - 1, FALSE_CHANCE / (2 * relations * len(WINDOWS))))
         scale = max(np.sqrt(means @ means / len(means)), CANCELLING * residual.std() / np.sqrt(window), floor)
+        if scale <= CLOSE * profile.spread:
+            deviations = min(deviations, MOST_DEVIATIONS)
         found.append(float(max(deviations * scale, _beyond_tail(means))))
     return tuple(found)
 

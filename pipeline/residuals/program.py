@@ -44,7 +44,9 @@ def with_model(
     own_terms = list(map(_terms, model.relations))
     monomials = [factors for terms in own_terms for _, factors in terms]
     targets = [_factors(relation, (relation.target,)) for relation in model.relations]
-    simple = list(dict.fromkeys(factor for factors in [*targets, *monomials] for factor in factors))
+    known = [seen for seen in model.first_ranges if seen.sensor in model.profiles]
+    witnesses = [((Input(seen.sensor, 0, model.profiles[seen.sensor].counter), seen),) for seen in known]
+    simple = list(dict.fromkeys(factor for factors in [*targets, *monomials, *witnesses] for factor in factors))
     # A product is one factor times a shorter product, which is listed before it and may be shared.
     products = list(dict.fromkeys(factors[:size] for factors in monomials for size in range(2, len(factors) + 1)))
     place = {factors: at for at, factors in enumerate([*((one,) for one in simple), *products])}
@@ -53,6 +55,7 @@ def with_model(
         row["column"], row["lag"], row["counter"] = columns[one.sensor], one.lag, one.counter
         if seen and seen.spread:
             row["low"], row["high"], row["per_spread"] = seen.low, seen.high, 1 / seen.spread
+    inputs["witness"][[place[witness] for witness in witnesses]] = 1
     own = {name: settings.for_sensor(name) for name in model.profiles}
     deviations = {name: one.min_deviation for name, one in own.items() if one.min_deviation}
     earlier = {relation: at for at, relation in enumerate(before.relations)} if before else {}

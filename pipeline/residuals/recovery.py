@@ -65,5 +65,9 @@ def _is_untried(relation: Record, actual: float, expected: float, patience: int)
 @step
 def judge_recovery(relation: Record, actual: float, residual: float, patience: int) -> None:
     untried = relation.near > 0 and _is_untried(relation, actual, actual - residual, patience)
+    if relation.incident < 0:
+        relation.broken_limit = relation.limits[-1]
+    # A tolerance that has widened since, with the season, has mended nothing.
+    untried |= relation.near > 0 and relation.scores[-1] * relation.limits[-1] > STILL_BROKEN * relation.broken_limit
     unusual = (residual**2 > CALM_DEVIATIONS**2 * relation.calm) & (relation.score > NEGLIGIBLE)
     relation.unsettled = (relation.within == 0) | untried | (unusual & (relation.within < LONGEST_DOUBT))

@@ -30,6 +30,9 @@ LULL_KEPT = 0.95
 # An incident is looked at once it has been quiet for this many frames, which is the soonest that it resolves.
 LEAST_QUIET = 2
 
+# Tolerances added for each squared spread by which the asset as a whole is outside the range that was learned.
+BEND = 2
+
 # A repair leaves a loose relation near where it was, but not exactly there. It is allowed this share of the fault's
 # size, which fades over some hundred frames while its offset catches up.
 SCAR = 0.2
@@ -46,7 +49,7 @@ LONGEST_HOLD = 32
 def _gather_inputs(arrays: Arrays) -> None:
     """Each input's value, and by how many spreads it lies outside the range that was learned."""
     head, last = arrays.head[0], len(arrays.history) - 1
-    simple = len(arrays.inputs) - len(arrays.products)
+    simple, first, second, third = len(arrays.inputs) - len(arrays.products), 0.0, 0.0, 0.0
     for at in range(simple):
         given = arrays.inputs[at]
         row = head.count - 1 - given.lag
@@ -57,6 +60,10 @@ def _gather_inputs(arrays: Arrays) -> None:
                 value = np.nan
         given.value = value
         given.excess = max(given.low - value, value - given.high, 0.0) * given.per_spread
+        if given.witness and given.excess > third:
+            third, second = min(given.excess, second), min(max(given.excess, second), first)
+            first = max(first, given.excess)
+    head.far_out = third
     for at in range(len(arrays.products)):
         product = arrays.products[at]
         left, right, given = arrays.inputs[product.left], arrays.inputs[product.right], arrays.inputs[simple + at]
@@ -171,7 +178,7 @@ def _excuse(relation: Record, head: Record) -> None:
     """The asset is not running as it did while it learned."""
     if relation.incident < 0:
         relation.score = relation.heat = relation.within = 0
-        if head.warm_frames and (head.stopped or (head.unknown_idle and relation.follows != TIGHT)):
+        if head.warm_frames and (head.count <= head.settled_count or (head.unknown_idle and relation.follows != TIGHT)):
             relation.warming = True
 
 
@@ -186,6 +193,8 @@ def _check(arrays: Arrays, relation: Record, row: int) -> float:
     head, target = arrays.head[0], arrays.inputs[relation.target]
     trouble = arrays.sensors[target.column].trouble if relation.is_level else SOUND
     expected, excess = _predict(arrays, relation)
+    # A bend's error grows with the square of the distance. One sensor alone must not claim that: it may be the fault.
+    excess += BEND * min(excess, head.far_out) ** 2 if excess else 0.0
     residual = target.value - expected
     if arrays.marks[row, target.column] == FRESH and math.isfinite(residual):
         if relation.follows == QUICK and (head.count - relation.seen_count > LONGEST_HOLD or head.run == 1):

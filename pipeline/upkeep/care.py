@@ -49,7 +49,13 @@ def _gather(asset: Asset, sample: Sample, moment: Moment, output: Output) -> Non
     candidate = discover_model(
         asset.table(taught), asset.settings, present.step, moment.time, study.frames * present.step
     )
-    model, reason = try_refit(present, candidate, asset.table(held_back))
+    broken = {
+        (one.target, one.form)
+        for incident in asset.tracker.incidents
+        for one in moment.relations(moment.members(incident))
+    }
+    outgrown = {one for one in present.relations if (one.target, one.form) in broken}
+    model, reason = try_refit(present, candidate, asset.table(held_back), outgrown)
     asset.planner.end(model is not None, moment.frame_count)
     asset.versions.note(moment.time, "refitted" if model else "refit_declined", f"after {study.why}: {reason}")
     asset.sample = None
@@ -57,6 +63,7 @@ def _gather(asset: Asset, sample: Sample, moment: Moment, output: Output) -> Non
         moved = tuple(dict.fromkeys(name for alert in asset.tracker.alerts() for name in alert.suspects))
         asset.versions.keep(present)
         asset.memory = memory.joined(sample.segments).condensed(len(model.profiles), len(asset.columns))
+        output.events.extend(asset.tracker.resolve(one, "new_model", moment) for one in asset.tracker.incidents)
         asset.replace_model(model, moment.offset, output)
         if moved:
             summary = (

@@ -13,19 +13,23 @@ from msgspec import structs
 from interwoven.pipeline.compiled import Flags
 from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
 from interwoven.pipeline.learning.trial import excess_on, residual_on
-from interwoven.pipeline.relations.model import Model, Profile, Relation
+from interwoven.pipeline.relations.model import Model, Profile, Range, Relation
 from interwoven.pipeline.state import WINDOWS
 from interwoven.schemas.wording import some
 
 # A refit has seen fewer of the asset's rare moments than its first learning did, so its tolerances are this much wider.
 MARGIN = 1.5
 
-# A model is quiet if it is out of tolerance in at most the first share of frames, and loud above the second.
+# A refit is quiet enough if it is out of tolerance in at most this share of frames. What it would replace is loud
+# above this share, which is a few frames.
 QUIET = 0.01
-LOUD = 0.05
+LOUD = 0.002
 
 # A relation or a sensor's watch is sharper if the smallest deviation that it sees is at most this share of what it was.
 SHARPER = 0.7
+
+# A relation holds with room to spare within this share of its tolerance.
+ROOM = 0.5
 
 
 class Trial(NamedTuple):
@@ -38,15 +42,25 @@ class Verdict(NamedTuple):
     reason: str
 
 
-def try_refit(present: Model, candidate: Model, held_back: Table) -> Verdict:
+def try_refit(present: Model, candidate: Model, held_back: Table, outgrown: set[Relation]) -> Verdict:
+    """`outgrown` are the present relations that are in an incident."""
     fitted = [widened(relation) for relation in candidate.relations]
     trials = {relation: _trial(relation, held_back) for relation in [*present.relations, *fitted]}
-    merged = _merged(present, candidate, _chosen(present, fitted, trials))
-    before, after = (_loudness(trials[one] for one in model.relations) for model in (present, merged))
+    proven = {one: _proven(one, candidate, held_back) for one in present.relations if one.tight and not one.interim}
+    trials |= {relation: _trial(relation, held_back) for relation in proven.values() if relation not in trials}
+    extended = structs.replace(
+        present, relations=tuple(proven.get(one, one) for one in present.relations if one.tight or one not in outgrown)
+    )
+    merged = _merged(present, candidate, _chosen(extended, fitted, trials))
+    # Tight relations that stay are left out: they held as the frames were gathered, with allowances that a trial lacks.
+    marks = {*proven, *proven.values()}
+    before, after = (
+        _loudness(trials[one] for one in model.relations if one not in marks) for model in (present, merged)
+    )
     if after > QUIET:
         return Verdict(None, f"the refit was out of tolerance in {after:.0%} of the frames held back")
-    if before > LOUD:
-        return Verdict(merged, f"held-back frames out of tolerance fell from {before:.0%} to {after:.0%}")
+    if before > LOUD and after < before / 2:
+        return Verdict(merged, f"held-back frames out of tolerance fell from {before:.1%} to {after:.1%}")
     old, new = _reaches(present, trials), _reaches(merged, trials)
     if added := sorted(new.keys() - old.keys()):
         return Verdict(merged, f"it also watches {some(added)}")
@@ -59,18 +73,30 @@ def widened(relation: Relation) -> Relation:
     return structs.replace(relation, tolerances=tuple(MARGIN * tolerance for tolerance in relation.tolerances))
 
 
+def _proven(relation: Relation, candidate: Model, table: Table) -> Relation:
+    """A tight relation that holds with room to spare where the asset is now need not be doubted there any more."""
+    residual = residual_on(table, relation)
+    known, window = residual[~np.isnan(residual)], WINDOWS[-1]
+    if len(known) < FEWEST_READINGS or np.abs(known).max() > relation.tolerances[0]:
+        return relation
+    if np.abs(np.convolve(known, np.ones(window) / window, "valid")).max() > ROOM * relation.tolerances[-1]:
+        return relation
+    seen = ((one, table.bridged[table.names.index(one.sensor)]) for one in relation.ranges)
+    ranges = (
+        Range(one.sensor, min(one.low, float(now.min())), max(one.high, float(now.max())), one.spread)
+        for one, now in seen
+    )
+    return structs.replace(relation, ranges=tuple(ranges), fitted=max(candidate.conditions))
+
+
 def _chosen(present: Model, fitted: list[Relation], trials: dict[Relation, Trial]) -> list[Relation]:
     """A loose relation gives way to the refit's if that is clearly sharper, or if it no longer holds itself."""
-
-    def holds(relation: Relation) -> bool:
-        return bool(trials[relation].out.mean() <= QUIET)
-
-    kept = [one for one in present.relations if one.interim is None and (one.tight or holds(one))]
+    kept = [one for one in present.relations if one.interim is None and (one.tight or trials[one].out.mean() <= LOUD)]
     patched = {one.target.sensor for one in present.relations if one.interim == "accepted"}
     for relation in fitted:
         name, reach = relation.target.sensor, trials[relation].reach
         rivals = [one for one in kept if (one.target.sensor, one.form) == (name, relation.form)]
-        tried = relation.form == "level" or (reach < np.inf and holds(relation))
+        tried = relation.form == "level" or (reach < np.inf and trials[relation].out.mean() <= QUIET)
         if tried and all(reach <= SHARPER * trials[one].reach for one in rivals):
             is_unmarked = any(sensor in patched or sensor not in present.profiles for sensor in relation.sensors)
             is_mark = relation.tight and is_unmarked and not any(one.tight for one in rivals)
@@ -97,6 +123,8 @@ def _merged(present: Model, candidate: Model, relations: list[Relation]) -> Mode
         profiles=dict(sorted(profiles.items())),
         relations=tuple(relations),
         stop_levels=present.stop_levels or candidate.stop_levels,
+        first_ranges=present.first_ranges,
+        load_sensors=present.load_sensors,
         states=present.states | candidate.states,
     )
 

@@ -5,7 +5,7 @@ import json
 
 import pandas as pd
 
-from tests.feeds import LEARN_UNTIL, TRUE_EDGES, biased, reading, readings, rig
+from tests.feeds import LEARN_UNTIL, TRUE_EDGES, biased, command, reading, readings, rig
 from tests.programs import COMMAND, eventually, get, interwoven
 
 
@@ -111,3 +111,16 @@ def test_following_prints_an_alert_as_it_opens_and_resolves(cluster, tmp_path):
     assert eventually(last_line)["resolved_at"] is None
     cluster.produce(("rig", message) for message in readings(frame[1250:]))
     assert pd.Timestamp(eventually(lambda: last_line().get("resolved_at"))) >= frame.index[1300]
+
+
+def test_a_worker_carries_out_commands_among_the_readings(cluster):
+    rows = readings(biased(biased(rig(), "flow", 20, 1100), "heat", 20, 1400))
+    cluster.create_topics()
+    messages = [*rows[:1300], command("accept", note="rescaled"), *rows[1300:], command("ack"), command("explode")]
+    cluster.produce(("rig", message) for message in messages)
+    worker = cluster.worker("--learn-until", LEARN_UNTIL)
+    eventually(lambda: worker.total("interwoven_messages_total") == len(messages))
+    assert [sample.labels["acknowledged"] for sample in worker.samples("interwoven_alert_info")] == ["true"]
+    assert (worker.total("interwoven_rejected_total"), worker.stop()) == (1, 0)
+    accepted, acked = map(json.loads, cluster.alerts().splitlines())
+    assert (accepted["resolved_by"], accepted["note"], acked["suspects"][0]) == ("accept", "rescaled", "heat")

@@ -4,7 +4,7 @@ import pytest
 from river import anomaly, compose
 
 from interwoven import Monitor, RelationDetector
-from tests.feeds import LEARN_UNTIL, biased, rig
+from tests.feeds import LEARN_UNTIL, biased, loads, pump, rig
 
 ROWS = biased(rig(), "flow", 20, 1200, 1300).to_dict("records")
 
@@ -45,3 +45,11 @@ def test_it_works_with_rivers_filters_cloning_and_pickling():
     copy = pickle.loads(pickle.dumps(watcher))
     assert [copy.classify(copy.score_one(ROWS[at])) for at in (1100, 1250)] == [False, True]
     assert copy.anomaly_detector.model.frames == 500
+
+
+def test_behind_a_filter_that_keeps_anomalies_from_it_scores_come_down_after_a_fault():
+    watcher, scores = anomaly.ThresholdFilter(RelationDetector(), threshold=1), []
+    for row in biased(pump(loads(2000)), "flow", 20, 1200, 1400).to_dict("records"):
+        scores.append(watcher.score_one(row))
+        watcher.learn_one(row)
+    assert max(scores[1400:]) < 1 < min(scores[1200:1400])

@@ -44,9 +44,10 @@ def test_idling_that_was_never_seen_raises_nothing(seed):
     assert (monitor.alerts, seen) == ([], ["ok", "idle", "ok"])
 
 
-def test_running_dry_is_not_taken_for_idling():
+@pytest.mark.parametrize("left", [0.2, 0.02])
+def test_running_dry_at_full_speed_is_taken_neither_for_idling_nor_for_a_stop(left):
     frame = pump(loads(3000))
-    frame.loc[STOP, ["flow", "pressure", "power"]] *= 0.2
+    frame.loc[STOP, ["flow", "pressure", "power"]] *= left
     [alert] = monitored(frame).alerts
     assert (alert.pages, alert.fired_at <= at(1512), alert.resolved_at >= at(2000)) == (True, True, True)
 
@@ -65,6 +66,20 @@ def test_an_off_condition_and_its_settling_time_are_neither_learned_nor_judged(c
     assert seen[:3] == ["stopped", "settling", "ok"]
     [alert] = monitor.alerts
     assert ("flow" in alert.suspects, at(2100) < alert.fired_at < at(2110)) == (True, True)
+
+
+def test_losing_the_sensor_of_an_off_condition_during_a_stop_does_not_blind_the_asset():
+    frame = biased(biased(rig(3000).assign(on=1.0 * (ROW < 1500)), "on", np.nan, 1600), "heat", 20, 2500)
+    found = [(kind, sensor) for kind, _, sensor in kinds(monitored(frame, off_when="on == 0", settle_for="1s"))]
+    assert (found[0], found[1][1]) == (("sensor_missing", "on"), "heat")
+
+
+def test_relearning_waits_for_a_stopped_machine_to_run():
+    frame = pump(loads(6000) * ~((np.arange(6000) >= 1500) & (np.arange(6000) < 4000)))
+    monitor = monitored(frame[:1600])
+    monitor.relearn(learn_for="1000s")
+    monitor.update_frame(frame[1600:3900])
+    assert (monitor.status().state, monitor.status().reason.endswith("is off")) == ("learning", True)
 
 
 def test_an_off_condition_on_a_sensor_that_does_not_exist_is_shown():

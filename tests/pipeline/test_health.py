@@ -90,7 +90,7 @@ def test_coarser_rounding_is_a_notice_and_a_fault_still_shows(step, kind):
     frame.iloc[1200:, 1] = ((frame["valve"].iloc[1200:] / step).round() * step).astype(kind)
     monitor = monitored(frame)
     assert kinds(monitor) == [("resolution_changed", "info", "valve")]
-    assert f"to {step:g};" in monitor.alerts[0].summary
+    assert f"to about {step:g};" in monitor.alerts[0].summary
     assert [alert.suspects[0] for alert in paging(monitored(biased(frame, "flow", 30, 2000)))] == ["flow"]
 
 
