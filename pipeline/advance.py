@@ -11,7 +11,7 @@ from interwoven.pipeline.duty import running
 from interwoven.pipeline.frames import align
 from interwoven.pipeline.health import checks
 from interwoven.pipeline.intake import rows as row_table
-from interwoven.pipeline.residuals import glitches, recovery, score
+from interwoven.pipeline.residuals import following, glitches, predict, recovery, score
 from interwoven.pipeline.state import Arrays
 
 # One asset's share of a batch: rows[next:end]. `last` is the row that it looked at last.
@@ -73,4 +73,5 @@ def _build(sources: int) -> Callable[[Records, Ints, Records, Ints, Floats], int
     return advance
 
 
-advance = _build(fingerprint(compiled, state, align, moments, running, checks, glitches, recovery, score, row_table))
+_SOURCES = (compiled, state, row_table, align, moments, running, checks, glitches, predict, following, recovery, score)
+advance = _build(fingerprint(*_SOURCES))

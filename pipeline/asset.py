@@ -177,6 +177,7 @@ class Asset:
     def replace_model(self, model: Model, offset: int, output: Output) -> None:
         """An incident ends if none of its relations is left."""
         self.install(model)
+        self.checkup_count = 0  # New relations need their allowance for the season.
         moment = self.moment(offset)
         emptied = [incident for incident in self.tracker.incidents if not moment.members(incident)]
         output.events.extend(self.tracker.resolve(incident, "new_model", moment) for incident in emptied)
@@ -199,6 +200,7 @@ class Asset:
         self.install(model, afresh=True)
         head = self.running.arrays.head[0]
         head["armed"], self.period, self.sample, self.memory = 1, None, None, memory
+        self.checkup_count = 0
         self.planner.strengths_count, self.planner.strange = int(head["count"]), int(head["strange"])
 
     def _forget(self, arrays: Arrays) -> None:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from interwoven.pipeline.learning.profiles import ZERO
 from interwoven.pipeline.learning.stops import quorum
-from interwoven.pipeline.learning.table import ZERO
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.state import GATE, NEVER, WINDOWS, Arrays
 from interwoven.schemas.condition import parse_condition

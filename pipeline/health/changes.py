@@ -1,12 +1,13 @@
 """Changes in a sensor that are no fault: a constant that is set anew, a counter's reset, coarser rounding."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
-from interwoven.pipeline.frames.history import fresh_readings
-from interwoven.pipeline.health.resolution import COARSER, Rounding, is_round, rounding_of
+from interwoven.pipeline.frames.history import fresh_readings, recent_rows
+from interwoven.pipeline.health.resolution import Rounding, are_round, rounding_of
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.residuals.program import clear, newly_broken
 from interwoven.pipeline.state import Arrays
@@ -21,6 +22,9 @@ KNOWN_VALUES = 16
 
 # Rounding is allowed for at once, but announced only if it lasts this many frames: a few round values may be chance.
 CONFIRMING_FRAMES = 32
+
+# Frames in a quick look for rounding. So many are hardly ever all round by chance.
+GLANCE_FRAMES = 8
 
 
 class Notice(NamedTuple):
@@ -73,15 +77,10 @@ class Changes(Struct):
 
 
 def seemingly_coarse(arrays: Arrays, model: Model, columns: dict[str, int]) -> list[str]:
-    """A quick look at every sensor: those that have moved lately, only in large steps, and to a round value."""
-    steps = np.abs(np.diff(arrays.history, axis=0))
-    least, last = np.where(steps > 0, steps, np.inf).min(axis=0).tolist(), arrays.sensors["last_value"].tolist()
-    return [
-        name
-        for name, profile in model.profiles.items()
-        if COARSER * profile.resolution <= least[columns[name]] <= profile.spread
-        and is_round(last[columns[name]], profile)
-    ]
+    """A quick look at every sensor: those whose last few frames are all round."""
+    frames = arrays.history[recent_rows(arrays)[-GLANCE_FRAMES:]][:, [columns[name] for name in model.profiles]]
+    is_round = are_round(frames, np.array([profile.resolution for profile in model.profiles.values()]))
+    return list(itertools.compress(model.profiles, is_round.tolist()))
 
 
 def counter_resets(arrays: Arrays, columns: dict[str, int]) -> list[Notice]:

@@ -65,10 +65,12 @@ def rounding_of(readings: Floats, profile: Profile, motion: float) -> Rounding |
     return best
 
 
-def is_round(value: float, profile: Profile) -> bool:
-    """A quick test, by its digits, that most readings at the learned resolution fail."""
-    decimals = -math.floor(math.log10(max(COARSER * profile.resolution, 1e-7 * abs(value), 1e-300)))
-    return abs(value - round(value, decimals)) <= 6e-8 * abs(value)
+def are_round(frames: Floats, resolutions: Floats) -> Flags:
+    """For each sensor of [frame, sensor], whether it has values, and all lack the last digit that it was seen with."""
+    with np.errstate(all="ignore"):
+        steps = COARSER * 10 ** np.floor(np.log10(1.01 * resolutions))
+        missing = np.isnan(frames)
+        return np.asarray((_on_grid(frames, steps) | missing).all(axis=0) & ~missing.all(axis=0))
 
 
 def _round_steps(least: float, most: float) -> Floats:

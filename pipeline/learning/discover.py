@@ -11,6 +11,7 @@ from interwoven.pipeline.dependencies.groups import ALIGNED_ABOVE, aligned_group
 from interwoven.pipeline.learning.delays import find_delays
 from interwoven.pipeline.learning.episodes import faulty_frames
 from interwoven.pipeline.learning.lagged import lagged_form
+from interwoven.pipeline.learning.profiles import profile_of
 from interwoven.pipeline.learning.search import Fit, Pair, Search
 from interwoven.pipeline.learning.stops import find_load_sensors, find_stop_levels
 from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
@@ -53,7 +54,7 @@ def discover_model(table: Table, settings: AssetSettings, step: int, until: int,
 
 
 def _model(table: Table, settings: AssetSettings, step: int, until: int, span: int) -> Model:
-    profiles = [table.profile(sensor) for sensor in range(len(table.names))]
+    profiles = [profile_of(table, sensor) for sensor in range(len(table.names))]
     named = dict(zip(table.names, profiles, strict=True))
     means = table.bridged[:, table.fresh.any(axis=0)].mean(axis=1).tolist() if table.names else []
     with one_thread():
@@ -186,7 +187,8 @@ def _relation(
     ]
     error, variance = float(np.sqrt(np.mean(fit.residual**2))), float(fit.target.var())
     negligible = abs(polynomial.constant) < 1e-9 * profiles[target].spread
-    used = {table.names[sensor]: profiles[sensor] for sensor in sorted({target, *(sensor for sensor, _ in fit.pairs)})}
+    names = {table.names[target], *(factor.sensor for term in terms for factor in term.factors)}
+    used = {name: profiles[table.names.index(name)] for name in sorted(names)}
     return Relation(
         form=form,
         target=table.input(target),

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from interwoven.pipeline.compiled import one_thread
-from interwoven.pipeline.learning.table import ZERO, Table
+from interwoven.pipeline.learning.profiles import ZERO
+from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.relations.model import Relation
 from interwoven.pipeline.relations.subset import standardised
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from interwoven.pipeline.compiled import Flags, Floats, Ints
-from interwoven.pipeline.health.resolution import resolution_of
 from interwoven.pipeline.learning.sample import Marks, blanked
-from interwoven.pipeline.relations.model import Input, Profile
+from interwoven.pipeline.relations.model import Input
 from interwoven.pipeline.state import BREAK, FRESH, MISSING
 from interwoven.schemas.reading import state_column
 
@@ -23,14 +22,6 @@ RISES_PER_RESET = 200
 # A value is wild if it lies this many ranges outside the range of all but this share of values at either end.
 WILD = 5
 RARE = 0.005
-
-# A sensor is at zero within this share of its highest value.
-ZERO = 0.05
-
-# Roughness is the size that this many zigzags reached within this many readings, or half of what two did: in a
-# slow feed, changes of load come in runs now and then. It is at least this share of the spread.
-ROUGH_ZIGZAGS, ROUGH_READINGS = 4, 16
-SMOOTHEST = 0.01
 
 
 class Sensors(NamedTuple):
@@ -60,9 +51,9 @@ class Table:
             sensors.counters[name] if name in sensors.counters else _is_counter(row[fresh])
             for name, row, fresh in zip(self.names, self.values, self.fresh, strict=True)
         ]
-        self._resets = np.zeros(len(order), bool)
+        self.resets = np.zeros(len(order), bool)
         for sensor in np.flatnonzero(self.counter):
-            self._resets[sensor] = (np.diff(self.values[sensor, self.fresh[sensor]]) < 0).any()
+            self.resets[sensor] = (np.diff(self.values[sensor, self.fresh[sensor]]) < 0).any()
             rise = np.diff(self.values[sensor], prepend=np.nan)
             self.values[sensor] = np.where(rise >= 0, rise, np.nan)
         for row, fresh in zip(self.values, self.fresh, strict=True):
@@ -76,29 +67,6 @@ class Table:
 
     def input(self, sensor: int, lag: int = 0) -> Input:
         return Input(self.names[sensor], lag, self.counter[sensor])
-
-    def profile(self, sensor: int) -> Profile:
-        seen = self.bridged[sensor]
-        low, high = float(seen.min()), float(seen.max())
-        readings = self.values[sensor, self.fresh[sensor]]
-        changes = np.flatnonzero(np.diff(readings, prepend=np.nan, append=np.nan) != 0)
-        spread, running = float(seen.std()) if high > low else 0.0, readings[np.abs(readings) >= ZERO * high]
-        runs, levels = np.diff(changes), readings[changes[:-1]]
-        between = runs[(levels > low) & (levels < high)]
-        stillest = int((between if len(between) >= FEWEST_READINGS else runs).max(initial=1))
-        resolution = resolution_of(readings, spread)
-        return Profile(
-            counter=self.counter[sensor],
-            low=low,
-            high=high,
-            spread=spread,
-            stillest=stillest,
-            rests=tuple(end for end in (low, high) if runs[levels == end].max(initial=0) > stillest),
-            usual=float(np.median(running)) if len(running) else 0.0,
-            roughness=max(_roughness(readings), _smallest_change(readings), SMOOTHEST * spread),
-            resolution=resolution,
-            resets=bool(self._resets[sensor]),
-        )
 
     def lagged(self, pairs: list[tuple[int, int]], bridged: bool = False) -> Floats:
         """[pair, frame] for pairs of sensor and lag. NaN where there is no value, unless bridged."""
@@ -123,21 +91,6 @@ def _complete_states(sensors: Sensors, values: Floats, marks: Marks) -> dict[str
                 lacking = (marks[:, column] == MISSING) & in_another
                 values[lacking, column], marks[lacking, column] = 0, mark[lacking]
     return found
-
-
-def _smallest_change(readings: Floats) -> float:
-    sizes = np.abs(np.diff(readings))
-    return float(sizes[sizes > 0].min()) if sizes.any() else 0.0
-
-
-def _roughness(readings: Floats) -> float:
-    changes = np.diff(readings)
-    turns = np.maximum(np.minimum(changes[1:], -changes[:-1]), np.minimum(-changes[1:], changes[:-1]))
-    if len(turns) < ROUGH_READINGS:
-        return 0.0
-    windows = np.lib.stride_tricks.sliding_window_view(turns, ROUGH_READINGS)[::ROUGH_ZIGZAGS]
-    largest = np.sort(windows, axis=1).max(axis=0)
-    return float(max(largest[-ROUGH_ZIGZAGS], largest[-2] / 2))
 
 
 def _is_counter(readings: Floats) -> bool:

@@ -58,13 +58,15 @@ def with_model(
     inputs["witness"][[place[witness] for witness in witnesses]] = 1
     own = {name: settings.for_sensor(name) for name in model.profiles}
     deviations = {name: one.min_deviation for name, one in own.items() if one.min_deviation}
-    earlier = {relation: at for at, relation in enumerate(before.relations)} if before else {}
+    earlier = {_identity(relation): at for at, relation in enumerate(before.relations)} if before else {}
     terms: list[tuple[float, int]] = []
     relations = np.zeros(len(model.relations), RELATION)
     for at, relation in enumerate(model.relations):
         row, name = relations[at], relation.target.sensor
-        if relation in earlier:
-            relations[at] = arrays.relations[earlier.pop(relation)]
+        if (place_before := earlier.pop(_identity(relation), None)) is not None:
+            relations[at] = arrays.relations[place_before]
+            row["offset"] += row["constant"] - relation.constant
+            row["constant"] = relation.constant
         else:
             _begin(row, relation, model, int(arrays.head[0]["next_index"]))
         row["target"], row["first"] = place[targets[at]], len(terms)
@@ -103,10 +105,19 @@ def clear(monitor: Record) -> None:
         monitor[field] = 0
 
 
+def _identity(relation: Relation) -> Relation:
+    """A relation is the same one once it has followed some drift, or has been proven over a wider range."""
+    return structs.replace(relation, constant=0, ranges=(), fitted=0)
+
+
 def _begin(row: Record, relation: Relation, model: Model, index: int) -> None:
     row["incident"], row["seen_count"], row["loud_count"], row["onset"] = -1, -NEVER, -NEVER, index
     row["constant"], row["motion"], row["calm"] = relation.constant, relation.motion, relation.error**2
-    row["is_level"] = relation.form == "level"
+    row["is_level"], row["is_lagged"], row["is_tie"] = (
+        relation.form == "level",
+        relation.form == "lagged",
+        relation.ties,
+    )
     if relation.form == "lagged":
         row["gain"], row["kept"] = 1 / (relation.leak * relation.time_constant), 1 - 1 / relation.time_constant
     if relation.ties:

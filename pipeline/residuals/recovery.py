@@ -23,12 +23,12 @@ PEAK_KEPT = 0.98
 
 # A residual that fell at a stroke, and has stayed down at a steady load, shows a repair. The mean starts again there.
 @step
-def follow_bias(relation: Record, residual: float, rate: float) -> None:
+def follow_bias(relation: Record, residual: float, together: float, rate: float) -> None:
     limit = relation.limits[-1]
     relation.bias += rate * (min(max(residual, -limit), limit) - relation.bias)
     if relation.mended:
         relation.mended -= 1
-        if relation.together > relation.near / 2 or abs(residual) > limit / 2:
+        if together > relation.near / 2 or abs(residual) > limit / 2:
             relation.mended = 0
         elif relation.mended == 0:
             relation.bias = 0
@@ -64,10 +64,10 @@ def _is_untried(relation: Record, actual: float, expected: float, patience: int)
 
 @step
 def judge_recovery(relation: Record, actual: float, residual: float, patience: int) -> None:
-    untried = relation.near > 0 and _is_untried(relation, actual, actual - residual, patience)
+    untried = relation.is_tie != 0 and _is_untried(relation, actual, actual - residual, patience)
     if relation.incident < 0:
         relation.broken_limit = relation.limits[-1]
     # A tolerance that has widened since, with the season, has mended nothing.
-    untried |= relation.near > 0 and relation.scores[-1] * relation.limits[-1] > STILL_BROKEN * relation.broken_limit
+    untried |= relation.is_tie != 0 and relation.scores[-1] * relation.limits[-1] > STILL_BROKEN * relation.broken_limit
     unusual = (residual**2 > CALM_DEVIATIONS**2 * relation.calm) & (relation.score > NEGLIGIBLE)
     relation.unsettled = (relation.within == 0) | untried | (unusual & (relation.within < LONGEST_DOUBT))

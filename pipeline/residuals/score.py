@@ -2,11 +2,11 @@
 
 import math
 
-import numpy as np
-
 from interwoven.pipeline.compiled import Record, step
+from interwoven.pipeline.residuals.following import LONGEST_HOLD, adapt, forget_windows
+from interwoven.pipeline.residuals.predict import gather_inputs, predict
 from interwoven.pipeline.residuals.recovery import STILL_BROKEN, follow_bias, judge_recovery
-from interwoven.pipeline.state import ABSENT, FRESH, LOOSE, QUICK, SOUND, TIGHT, WINDOWS, Arrays
+from interwoven.pipeline.state import ABSENT, FRESH, QUICK, SOUND, TIGHT, WINDOWS, Arrays
 
 _, _MEDIUM, _LONG = WINDOWS
 
@@ -21,65 +21,14 @@ TROUBLE_SCORE = 2.0
 COOLING = 0.5
 BREAKING_HEAT = 2.0
 
-# A relation's ordinary residual is remembered over this many frames.
-CALM_FRAMES = 1000
-
 # The share of an incident's longest lull that is remembered with each broken frame: a steady fault ends promptly.
 LULL_KEPT = 0.95
 
 # An incident is looked at once it has been quiet for this many frames, which is the soonest that it resolves.
 LEAST_QUIET = 2
 
-# Tolerances added for each squared spread by which the asset as a whole is outside the range that was learned.
-BEND = 2
-
-# A repair leaves a loose relation near where it was, but not exactly there. It is allowed this share of the fault's
-# size, which fades over some hundred frames while its offset catches up.
-SCAR = 0.2
-SCAR_KEPT = 0.998
-
 # A tight relation's deviation began when its longest window last rose above this score.
 BEGUN = 0.3
-
-# Frames that a sensor's recent level waits for it to come back.
-LONGEST_HOLD = 32
-
-
-@step
-def _gather_inputs(arrays: Arrays) -> None:
-    """Each input's value, and by how many spreads it lies outside the range that was learned."""
-    head, last = arrays.head[0], len(arrays.history) - 1
-    simple, first, second, third = len(arrays.inputs) - len(arrays.products), 0.0, 0.0, 0.0
-    for at in range(simple):
-        given = arrays.inputs[at]
-        row = head.count - 1 - given.lag
-        value = arrays.history[row & last, given.column] if given.lag < head.run else np.nan
-        if given.counter:
-            value -= arrays.history[(row - 1) & last, given.column]
-            if value < 0:
-                value = np.nan
-        given.value = value
-        given.excess = max(given.low - value, value - given.high, 0.0) * given.per_spread
-        if given.witness and given.excess > third:
-            third, second = min(given.excess, second), min(max(given.excess, second), first)
-            first = max(first, given.excess)
-    head.far_out = third
-    for at in range(len(arrays.products)):
-        product = arrays.products[at]
-        left, right, given = arrays.inputs[product.left], arrays.inputs[product.right], arrays.inputs[simple + at]
-        given.value, given.excess = left.value * right.value, max(left.excess, right.excess)
-
-
-@step
-def _predict(arrays: Arrays, relation: Record) -> tuple[float, float]:
-    expected, excess = relation.constant + relation.offset, 0.0
-    for at in range(relation.first, relation.end):
-        term = arrays.terms[at]
-        given = arrays.inputs[term.input]
-        expected += term.coefficient * given.value
-        if given.excess:
-            excess = max(excess, given.excess)
-    return expected, excess
 
 
 # score = |mean residual| / (tolerance·widening + allowance + scar + season)
@@ -94,17 +43,11 @@ def _score_window(relation: Record, window: int, mean: float, newest: float, wid
 
 
 @step
-def _forget(relation: Record) -> None:
-    for at in range(_LONG):
-        relation.recent[at] = 0
-
-
-@step
 def _judge(relation: Record, residual: float, widening: float) -> None:
     recent, seen, last = relation.recent, relation.seen, _LONG - 1
     before = relation.means[1]
     if abs(before - residual) > relation.tolerances[0] and abs(before) > 3 * abs(residual):
-        _forget(relation)  # A sudden recovery: the windows would only prolong what is over.
+        forget_windows(relation)  # A sudden recovery: the windows would only prolong what is over.
         relation.mended = _MEDIUM if abs(before) > relation.limits[1] else 0
     older = recent[seen & last] = 0.0
     for at in range(0, _LONG, 4):
@@ -124,24 +67,13 @@ def _judge(relation: Record, residual: float, widening: float) -> None:
 # allowance = max(SETTLING·allowance, min(|Δactual|, |Δexpected|) − usual motion), if both move the same way
 # In a start, a stop or a step of load, both move and one trails the other. When a sensor fails, only one of them does.
 @step
-def _allow_for_motion(relation: Record, actual: float, expected: float) -> None:
+def _allow_for_motion(relation: Record, actual: float, expected: float) -> float:
     moved, followed = actual - relation.last_actual, expected - relation.last_expected
     together = max(min(moved, followed), -max(moved, followed)) if relation.seen else 0.0
-    relation.last_actual, relation.last_expected, relation.together = actual, expected, together
+    relation.last_actual, relation.last_expected = actual, expected
     allowance = max(SETTLING * relation.allowance, together - relation.motion)
     relation.allowance = allowance if allowance > 1e-3 * relation.tolerances[0] else 0.0
-
-
-# The usual size of a sensor's jumps says nothing of where it will be in an hour. So its recent level waits a while for
-# the sensor to come back, and then takes the new value.
-@step
-def _follow_quickly(relation: Record, residual: float) -> None:
-    relation.held = relation.held + 1 if relation.score > 1 else 0
-    if relation.held == 0:
-        relation.offset += relation.drift * residual
-    elif relation.held > LONGEST_HOLD:
-        relation.offset, relation.held = relation.offset + residual, 0
-        _forget(relation)
+    return float(together)
 
 
 @step
@@ -156,21 +88,6 @@ def _heat(relation: Record, head: Record) -> None:
         if relation.follows == TIGHT and relation.scores[2] < BEGUN and relation.heat == 0:
             relation.onset = head.next_index
     relation.within = 0 if relation.score > STILL_BROKEN else relation.within + 1
-
-
-@step
-def _adapt(relation: Record, residual: float, may_follow: bool) -> None:
-    relation.scar *= SCAR_KEPT
-    if relation.incident >= 0:
-        relation.worst = max(relation.worst, abs(residual))
-        if relation.follows == LOOSE:
-            relation.scar = max(relation.scar, SCAR * abs(relation.means[2]))
-    elif may_follow and relation.score <= 1:
-        relation.calm += (residual**2 - relation.calm) * (1 / CALM_FRAMES)
-        if relation.follows == LOOSE and relation.score < STILL_BROKEN and not relation.spared:
-            relation.offset += relation.drift * residual
-    if relation.follows == QUICK:
-        _follow_quickly(relation, residual)
 
 
 @step
@@ -192,18 +109,16 @@ def _check(arrays: Arrays, relation: Record, row: int) -> float:
     """Returns by how many spreads its inputs lie outside the range that was learned."""
     head, target = arrays.head[0], arrays.inputs[relation.target]
     trouble = arrays.sensors[target.column].trouble if relation.is_level else SOUND
-    expected, excess = _predict(arrays, relation)
-    # A bend's error grows with the square of the distance. One sensor alone must not claim that: it may be the fault.
-    excess += BEND * min(excess, head.far_out) ** 2 if excess else 0.0
+    expected, excess = predict(arrays, relation)
     residual = target.value - expected
     if arrays.marks[row, target.column] == FRESH and math.isfinite(residual):
         if relation.follows == QUICK and (head.count - relation.seen_count > LONGEST_HOLD or head.run == 1):
             relation.offset, expected, residual = relation.offset + residual, target.value, 0.0
-        if relation.gain:
+        if relation.is_lagged:
             relation.summed_before = relation.summed
             residual = relation.summed = relation.kept * relation.summed + relation.gain * residual
         relation.seen_count = head.count
-        _allow_for_motion(relation, target.value, expected)
+        together = _allow_for_motion(relation, target.value, expected)
         # An error made out there stays in the windows, and in a lagged relation's sum, for a while.
         relation.excess = max(excess, max(SETTLING, relation.kept) * relation.excess if relation.excess > 1e-3 else 0.0)
         _judge(relation, residual, (1 + relation.excess) * (1 + relation.leniency))
@@ -213,15 +128,25 @@ def _check(arrays: Arrays, relation: Record, row: int) -> float:
         if relation.warming:
             relation.warming = head.count < head.warm_count and relation.within < _LONG
             relation.score = relation.heat = 0
-        _adapt(relation, residual, excess == 0 and not head.muted and not relation.warming)
-        if relation.near and not relation.warming:
-            follow_bias(relation, residual, head.bias_rate)
+        adapt(relation, residual, excess == 0 and not head.muted and not relation.warming)
+        if relation.is_tie and not relation.warming:
+            follow_bias(relation, residual, together, head.bias_rate)
         if relation.incident >= 0 or relation.score > 1:
             judge_recovery(relation, target.value, residual, head.patience)
     elif trouble == ABSENT:
         relation.score, relation.unsettled = TROUBLE_SCORE, True
         _heat(relation, head)
     return excess
+
+
+@step
+def _tally(incident: Record, relation: Record, count: int) -> None:
+    incident.peak = max(incident.peak, relation.score)
+    if relation.unsettled and incident.loud_count < count:
+        lull = count - incident.loud_count - 1
+        incident.lull, incident.longest_lull = max(LULL_KEPT * incident.lull, lull), max(incident.longest_lull, lull)
+        incident.loud_count = count
+        incident.loud_frames += 1
 
 
 @step
@@ -232,7 +157,7 @@ def score_frame(arrays: Arrays) -> None:
     """
     head = arrays.head[0]
     row, paused, highest, farthest = (head.count - 1) % len(arrays.marks), head.count <= head.paused_count, 0.0, 0.0
-    _gather_inputs(arrays)
+    gather_inputs(arrays)
     for at in range(len(arrays.relations)):
         relation = arrays.relations[at]
         if paused or (
@@ -243,16 +168,7 @@ def score_frame(arrays: Arrays) -> None:
         farthest = max(farthest, _check(arrays, relation, row))
         highest = max(highest, relation.score)
         if relation.incident >= 0:
-            incident = arrays.incidents[relation.incident]
-            incident.peak = max(incident.peak, relation.score)
-            if relation.unsettled and incident.loud_count < head.count:
-                lull = head.count - incident.loud_count - 1
-                incident.lull, incident.longest_lull = (
-                    max(LULL_KEPT * incident.lull, lull),
-                    max(incident.longest_lull, lull),
-                )
-                incident.loud_count = head.count
-                incident.loud_frames += 1
+            _tally(arrays.incidents[relation.incident], relation, head.count)
         elif relation.score > 1 and relation.heat >= BREAKING_HEAT and head.armed and not head.muted:
             head.wake_count = head.count
     for slot in range(len(arrays.incidents) if head.open_incidents else 0):

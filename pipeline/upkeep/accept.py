@@ -67,7 +67,7 @@ def _patched(at: int, errors: dict[str, float], moment: Moment) -> Relation:
         doubt += farthest  # In a product, the same error may even act the other way.
     return structs.replace(
         relation,
-        constant=relation.constant + float(monitor["offset"]) + shift * (relation.leak if monitor["gain"] else 1),
+        constant=relation.constant + float(monitor["offset"]) + shift * (relation.leak if monitor["is_lagged"] else 1),
         tolerances=tuple(max(tolerance, 2 * scatter) + doubt for tolerance in relation.tolerances),
         interim="accepted",
     )

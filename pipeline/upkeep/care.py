@@ -11,6 +11,7 @@ from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.residuals.program import as_it_stands
 from interwoven.pipeline.state import ABSENT, FROZEN, NEVER, OUT_OF_RANGE
 from interwoven.pipeline.upkeep.refit import try_refit, widened
+from interwoven.pipeline.upkeep.study import Study
 
 # Every this-many-th segment of a study is held back from the fit.
 HELD_BACK = 4
@@ -40,8 +41,12 @@ def _gather(asset: Asset, sample: Sample, moment: Moment, output: Output) -> Non
         return
     sample.take(arrays, SAMPLE_FRAMES - (len(asset.memory.segments) * sample.length if asset.memory else 0))
     study.gathered, study.last_count = study.gathered + int(arrays.teaches.sum()), moment.frame_count
-    if study.gathered < study.frames or len(sample.segments) < HELD_BACK:
-        return
+    if study.gathered >= study.frames and len(sample.segments) >= HELD_BACK:
+        _refit(asset, study, sample, moment, output)
+
+
+def _refit(asset: Asset, study: Study, sample: Sample, moment: Moment, output: Output) -> None:
+    arrays = moment.arrays
     memory, held = asset.memory or Sample(sample.length), list(sample.segments)[HELD_BACK - 1 :: HELD_BACK]
     taught = memory.joined({number: one for number, one in sample.segments.items() if number not in held})
     held_back = Sample(sample.length, {number: sample.segments[number] for number in held})
@@ -77,10 +82,8 @@ def _gather(asset: Asset, sample: Sample, moment: Moment, output: Output) -> Non
 
 def _cover_for_dead(asset: Asset, memory: Sample, moment: Moment, output: Output) -> None:
     """Stand-ins are fitted to the readings that were kept from learning, and go when the sensors are all back."""
-    model, old = (
-        moment.model,
-        [one for one in asset.tracker.incidents if moment.frame_count - one.opened_count >= DEAD_FRAMES],
-    )
+    model = moment.model
+    old = [one for one in asset.tracker.incidents if moment.frame_count - one.opened_count >= DEAD_FRAMES]
     members = [at for incident in old for at in moment.members(incident)]
     dead = {
         model.relations[at].target.sensor for at in members if moment.trouble_in(at) in (ABSENT, FROZEN, OUT_OF_RANGE)

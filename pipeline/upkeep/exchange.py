@@ -96,6 +96,8 @@ def _flaws(relation: Relation) -> Iterator[str]:
         yield f"must have 1 to {MOST_FACTORS} factors in each term"
     elif relation.form == "lagged" and not (relation.leak > 1e-9 and relation.time_constant >= 1):
         yield "is not stable"
+    if not {seen.sensor for seen in relation.ranges} <= set(relation.sensors):
+        yield "has a range for a sensor that it does not use"
     if relation.target.lag or not all(0 <= one.lag <= MAX_LAG for term in relation.terms for one in term.factors):
         yield f"may look back 0 to {MAX_LAG} frames"
 

@@ -1,5 +1,6 @@
 """The models that an asset had before, and the record of what was done to it."""
 
+import zlib
 from datetime import datetime
 from typing import Literal
 
@@ -9,7 +10,7 @@ from msgspec import Struct
 from interwoven.pipeline.relations.model import Model
 from interwoven.schemas.times import to_datetime
 
-# Models that a rollback can reach. Encoded, each takes about 60 kB for 50 sensors.
+# Models that a rollback can reach. They are kept compressed.
 EARLIER_MODELS = 3
 
 # Entries of the record that are kept.
@@ -34,7 +35,7 @@ class Versions(Struct):
         self.record = [*self.record, Entry(to_datetime(time), what, detail)][-ENTRIES:]
 
     def keep(self, model: Model) -> None:
-        self.earlier = [*self.earlier, msgspec.msgpack.encode(model)][-EARLIER_MODELS:]
+        self.earlier = [*self.earlier, zlib.compress(msgspec.msgpack.encode(model))][-EARLIER_MODELS:]
 
     def take_back(self) -> Model:
-        return msgspec.msgpack.decode(self.earlier.pop(), type=Model)
+        return msgspec.msgpack.decode(zlib.decompress(self.earlier.pop()), type=Model)

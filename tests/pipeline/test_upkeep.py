@@ -1,6 +1,10 @@
 """Learning goes on, and learns no fault."""
 
+import gc
+import tracemalloc
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from interwoven import Monitor
@@ -129,3 +133,17 @@ def test_a_drift_of_one_standard_deviation_a_month_is_caught_and_stays_caught(se
     [alert] = [one for one in paging(monitor) if to_micros(one.fired_at) > to_micros(START) + 100 * DAY]
     assert to_micros(alert.fired_at) < to_micros(START) + 130 * DAY
     assert (sensor in alert.suspects, alert.resolved_at) == (True, None)
+
+
+def test_an_asset_of_fifty_sensors_keeps_under_a_megabyte_after_learning():
+    rng = np.random.default_rng(0)
+    causes = pd.DataFrame(rng.normal(size=(8200, 8))).ewm(alpha=0.05).mean().to_numpy()
+    values = causes @ rng.normal(size=(8, 50)) + rng.normal(0, 0.01, (8200, 50))
+    frame = pd.DataFrame(values, pd.date_range(START, periods=8200, freq="s")).add_prefix("sensor_")
+    monitored(frame, learn_until=at(8100))  # Whatever is set up once is not the asset's.
+    tracemalloc.start()
+    monitor = monitored(frame, learn_until=at(8100))
+    gc.collect()
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert (monitor.status().state, kept < 2**20) == ("monitoring", True)
