@@ -214,7 +214,8 @@ def _doing(asset: Asset, arrays: Arrays, model: Model, unwatched: dict[str, Ailm
         reason += f"; not watched: {some([f'{name} ({ailment})' for name, ailment in unwatched.items()])}"
     if study := asset.planner.study:
         reason += f"; {study.gathered / study.frames:.0%} of the way to a refit, after {study.why}"
-    return ("monitoring", "idle", f"idle; {reason}") if head["idle"] else ("monitoring", "ok", reason)
+    is_idle = head["idle"] and not asset.tracker.incidents
+    return ("monitoring", "idle", f"idle; {reason}") if is_idle else ("monitoring", "ok", reason)
 
 
 def _end_of_mute(asset: Asset) -> int:

@@ -16,6 +16,9 @@ from interwoven.schemas.times import HOUR, parse_duration
 IDLE_OF_USUAL = 0.25
 IDLE_OF_LOWEST = 0.7
 
+# In a stop, one of the sensors that show it may be off zero, by an offset or the weather, up to this share of usual.
+RUNNING = 0.3
+
 # If no start was learned, relations get this long after one to hold again: bearings and oil take that long to warm.
 WARM_UP = HOUR
 
@@ -33,7 +36,7 @@ def with_gates(arrays: Arrays, model: Model | None, columns: dict[str, int], set
         ]
     else:
         levels = model.stop_levels or _unseen_stop_levels(model) if model else {}
-        head["stop_quorum"] = len(levels) if model and model.stop_levels else head["low_quorum"]
+        head["stop_quorum"] = max(len(model.stop_levels) - 1 if model else 0, head["low_quorum"])
         gates += [_stop(columns[name], -level, level) for name, level in levels.items()]
     knows_starts = model and model.stop_levels and not settings.off_when
     head["knows_load"] = bool(model and model.load_sensors)
@@ -63,9 +66,8 @@ def _low_gates(model: Model, columns: dict[str, int]) -> list[_Gate]:
             down = profile.low if profile.low > 2 * ZERO * profile.high else -math.inf
             usual = profile.usual if name in model.stop_levels else -math.inf
             idle = max(IDLE_OF_USUAL * usual, IDLE_OF_LOWEST * down) if name in tied else -math.inf
-            runs = math.inf
-            if name in model.load_sensors and (name in model.stop_levels or not model.stop_levels):
-                runs = IDLE_OF_LOWEST * profile.usual if model.stop_levels else profile.low
+            runs = profile.low if name in model.load_sensors and not model.stop_levels else math.inf
+            runs = RUNNING * profile.usual if name in model.stop_levels else runs
             if (max(idle, down) > 0 or runs < math.inf) and not profile.counter:
                 gates.append((columns[name], False, math.inf, math.inf, idle, down, level.motion, runs))
     return gates

@@ -29,8 +29,8 @@ def update_duty(arrays: Arrays) -> None:
                 falling += sensor.change < -gate.motion and sensor.last_index == head.next_index - 1
     head.stopped = off >= head.stop_quorum and (head.told_off or not runs)
     head.stopped_frames = head.stopped_frames + 1 if head.stopped else 0
-    head.idle = idle >= head.low_quorum and not runs
-    head.unknown_idle = head.idle and down >= head.low_quorum
+    head.idle = idle >= head.low_quorum
+    head.unknown_idle = head.idle and down >= head.low_quorum and not runs
     if head.stopped or (head.unknown_idle and head.knows_load):
         head.settled_count = head.paused_count = head.count + head.settle_frames
     if head.stopped or head.unknown_idle:

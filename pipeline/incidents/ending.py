@@ -34,6 +34,10 @@ CREPT_ERRORS = 3
 CREEP_SHARE = 0.4
 CREEP_WAIT = 3 * DAY
 
+# An incident older than this has met the daily round, and outlasts this many of its longest lull, within that wait.
+STANDING = 3 * DAY
+STANDING_LULLS = 4
+
 # Frames between looks at those means.
 CREEP_LOOKS = 8
 
@@ -95,14 +99,15 @@ def quiet_by(incident: Incident, moment: Moment) -> int:
     if incident.relapses >= INTERMITTENT:
         pause = min(max(incident.longest_pause, longest_lull), max(RELAPSE_FRAMES, RELAPSE_TIME // moment.model.step))
         due = max(due, loud_count + LULLS * pause)
-    longest = loud_count + min(CREEP_WAIT, CREEP_SHARE * moment.model.span) // moment.model.step
+    last_out = int(moment.arrays.relations["loud_count"][moment.members(incident)].max(initial=incident.opened_count))
+    longest = last_out + min(CREEP_WAIT, CREEP_SHARE * moment.model.span) // moment.model.step
     near = moment.arrays.relations[_ties_near(incident, moment) if incident.crept else []]
     if ((near["crept"] > 0) & (abs(near["bias"]) > near["crept"])).any():
         due = max(
             due, min(longest, moment.frame_count + max(CREEP_LOOKS, (moment.frame_count - loud_count) // CREEP_LOOKS))
         )
-    if near["crept"].any() and longest_lull > MOST_QUIET_FRAMES:  # It has hidden for that long before.
-        due = max(due, min(longest, loud_count + LULLS * longest_lull))
+    if age * moment.model.step > STANDING:
+        due = max(due, min(longest, loud_count + STANDING_LULLS * longest_lull))
     # Most faults hide while a machine stands, and take a while to show once it runs.
     if head["settled_count"] >= loud_count:
         due = max(due, head["settled_count"] + MOST_QUIET_FRAMES)

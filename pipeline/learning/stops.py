@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from interwoven.pipeline.compiled import one_thread
+from interwoven.pipeline.compiled import Floats, one_thread
 from interwoven.pipeline.learning.profiles import ZERO
 from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.relations.model import Relation
@@ -13,8 +13,13 @@ from interwoven.pipeline.relations.subset import standardised
 # A sensor that is at zero for more of the time than this is an occasional signal, not a sign of running.
 MOST_STOPPED = 0.8
 
-# Two sensors stop together if this share of the frames in which either is at zero have both there.
-TOGETHER = 0.8
+# At zero it mostly rests within this share of that band. A temperature that is near zero in winter does not.
+AT_REST = 0.3
+
+# A sensor stops with another if it is at zero in this share of the frames in which that one is, and those are this
+# share of its own: it may be at zero while the machine idles, too.
+TOGETHER = 0.9
+OR_IDLING = 0.3
 
 # Fewer sensors than these, in number or as a share, are one part of the asset switching off.
 FEWEST_SENSORS = 3
@@ -36,12 +41,17 @@ def find_stop_levels(table: Table) -> dict[str, float]:
     times = zero.sum(axis=1)
     one_sided = (values >= -levels[:, None]).all(axis=1) & ~np.array(table.counter, bool) & ~np.array(table.state, bool)
     able = np.flatnonzero(one_sided & (times > 0) & (times <= MOST_STOPPED * values.shape[1]))
+    able = able[[_rests(values[sensor, zero[sensor]], levels[sensor]) for sensor in able]] if len(able) else able
     both = zero[able].astype(float) @ zero[able].T
-    together = both >= TOGETHER * (times[able] + times[able, None] - both)
+    together = (both >= TOGETHER * times[able, None]) & (both >= OR_IDLING * times[able])
     group = max((able[row] for row in together), key=len, default=able)
     if len(group) < quorum(len(values)):
         return {}
     return {table.names[sensor]: float(levels[sensor]) for sensor in group}
+
+
+def _rests(at_zero: Floats, level: float) -> bool:
+    return bool(np.quantile(np.abs(at_zero), 0.75) <= AT_REST * level)
 
 
 def find_load_sensors(table: Table, relations: tuple[Relation, ...]) -> tuple[str, ...]:

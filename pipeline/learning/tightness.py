@@ -7,7 +7,8 @@ from interwoven.pipeline.relations.model import Profile, Relation
 # A tight relation's error is at most this share of its target's spread.
 TIGHT_ERROR = 0.2
 
-# The factor on the tolerances of an alignment that sharper relations guard.
+# By form: the share of its error under which other relations guard it. And the factor on its tolerances if they do.
+GUARDING = {"alignment": 1.0, "static": 0.33}
 GUARDED = 2
 
 
@@ -15,17 +16,17 @@ def with_tightness(relations: list[Relation], profiles: dict[str, Profile]) -> t
     def share(relation: Relation) -> float:
         return relation.error / profiles[relation.target.sensor].spread
 
-    statics = [
-        (share(relation), set(relation.sensors)) for relation in relations if relation.form in ("static", "lagged")
-    ]
+    lasting = [relation for relation in relations if relation.form in ("static", "lagged")]
 
     def judged(relation: Relation) -> Relation:
         if not relation.terms:
             return relation
-        # An alignment leaves out the bends and whatever else its pair depends on, such as the weather. If sharper
-        # relations connect the pair, they guard it, and the alignment only has to show a gross parting.
-        sharper = [sensors for error, sensors in statics if error < share(relation)]
-        if relation.form == "alignment" and connected({relation.target.sensor}, relation.inputs[0], sharper):
+        # A crude relation leaves out bends, inertia and whatever else its sensors depend on, such as the weather. If
+        # sharper ones connect them all, those guard them, and it only has to show a gross fault.
+        sharper = [one for one in lasting if share(one) < GUARDING.get(relation.form, 0) * share(relation)]
+        links, target = [set(one.sensors) for one in sharper], relation.target
+        has_better = relation.form == "alignment" or any(one.target == target for one in sharper)
+        if has_better and all(connected({target.sensor}, name, links) for name in relation.inputs):
             return structs.replace(relation, tolerances=tuple(GUARDED * one for one in relation.tolerances))
         return structs.replace(relation, tight=share(relation) <= TIGHT_ERROR)
 

@@ -140,11 +140,14 @@ def _check(arrays: Arrays, relation: Record, row: int) -> float:
 
 
 @step
-def _tally(incident: Record, relation: Record, count: int) -> None:
+def _tally(incident: Record, relation: Record, head: Record) -> None:
+    count = head.count
     incident.peak = max(incident.peak, relation.score)
     if relation.unsettled and incident.loud_count < count:
         lull = count - incident.loud_count - 1
-        incident.lull, incident.longest_lull = max(LULL_KEPT * incident.lull, lull), max(incident.longest_lull, lull)
+        incident.lull = max(LULL_KEPT * incident.lull, lull)
+        if head.settled_count < incident.loud_count:  # A stop is no pause of the fault.
+            incident.longest_lull = max(incident.longest_lull, lull)
         incident.loud_count = count
         incident.loud_frames += 1
 
@@ -168,7 +171,7 @@ def score_frame(arrays: Arrays) -> None:
         farthest = max(farthest, _check(arrays, relation, row))
         highest = max(highest, relation.score)
         if relation.incident >= 0:
-            _tally(arrays.incidents[relation.incident], relation, head.count)
+            _tally(arrays.incidents[relation.incident], relation, head)
         elif relation.score > 1 and relation.heat >= BREAKING_HEAT and head.armed and not head.muted:
             head.wake_count = head.count
     for slot in range(len(arrays.incidents) if head.open_incidents else 0):

@@ -140,3 +140,22 @@ def test_text_is_refused_for_a_sensor_of_numbers_and_past_the_limit_of_states():
 @pytest.mark.parametrize("code", [-1, 0.5, 2, np.inf])
 def test_a_block_whose_codes_are_not_states_is_refused(code):
     assert Run([block(rig(40).assign(mode=code), states={"mode": ("a", "b")})]).reasons == [("malformed", 1)]
+
+
+def test_a_temperature_that_is_near_zero_in_winter_is_not_needed_to_tell_a_stop():
+    frame, weather = pump(loads(3000) * (ROW % 500 < 400)), 3.5 + 3 * np.sin(ROW / 40) + 20 * (ROW > 1000)
+    frame["outlet"] = weather + frame["speed"] / 10
+    assert monitored(frame[:2480]).status().state == "off"
+
+
+def test_a_lost_drive_alerts_on_a_machine_whose_stops_are_known():
+    frame = pump(loads(3000) * (ROW % 500 < 400))
+    frame.loc[(ROW > 2100) & (ROW < 2300), ["flow", "pressure", "power"]] *= 0.02
+    assert [alert.fired_at < at(2115) for alert in monitored(frame).alerts] == [True]
+
+
+def test_idling_that_was_learned_is_shown_and_still_judged():
+    frame = pump(loads(3000) * np.select([ROW % 500 < 300, ROW % 500 < 400], [1, 0.2], 0))
+    monitor, seen = states(biased(frame, "flow", 30, 2320, 2380), [1200, 1380, 1480])
+    assert seen[:3] == ["ok", "idle", "stopped"]
+    assert [(alert.suspects[0], alert.fired_at < at(2330)) for alert in monitor.alerts] == [("flow", True)]
