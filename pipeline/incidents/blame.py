@@ -34,6 +34,9 @@ SIZES = (0.1, 0.5, 3.0)
 _APART = np.abs(np.subtract.outer(np.arange(FRAMES), np.arange(FRAMES)))
 _SHAPES = np.array([np.eye(FRAMES), 0.8**_APART, 0.995**_APART])
 
+# Sizes are bounded so that a system's entries are within this factor, and it can be solved.
+CONDITION = 1e11
+
 # Suspects named: those with at least this share of the first one's weight, up to this many.
 WORTH_NAMING = 0.5
 MOST_SUSPECTS = 5
@@ -136,6 +139,7 @@ def _log_odds(normal: Floats, moment: Floats, spread: float) -> tuple[float, Flo
     # An error far beyond the usual sizes, as any is for a constant, is considered at the size that it seems to have.
     seeming = np.sqrt(np.mean((moment / np.maximum(normal.diagonal(), 1e-300)) ** 2))
     sizes = np.array([*(size * spread for size in SIZES), max(seeming, SIZES[-1] * spread)])
+    sizes = np.minimum(sizes, np.sqrt(CONDITION / max(np.abs(normal).max(), 1e-300)))
     priors = (sizes[:, None, None, None] ** 2 * _SHAPES).reshape(-1, FRAMES, FRAMES)
     system = np.eye(FRAMES) + priors @ normal
     if not np.isfinite(system).all():
