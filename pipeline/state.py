@@ -141,6 +141,7 @@ RELATION = _record(
     follows="i1",
     is_level="i1",  # If so, it also breaks when its sensor is in trouble.
     is_lagged="i1",
+    is_curved="i1",  # Whether it has products, and a range for its target.
     is_tie="i1",  # Tight, and not recursive.
     warming="i1",  # Whether it waits to hold once after a stop.
     spared="i1",  # Whether it uses a suspect of an open incident, and so must not follow.

@@ -118,6 +118,7 @@ def _begin(row: Record, relation: Relation, model: Model, index: int) -> None:
         relation.form == "lagged",
         relation.ties,
     )
+    row["is_curved"] = relation.form != "lagged" and any(len(term.factors) > 1 for term in relation.terms)
     if relation.form == "lagged":
         row["gain"], row["kept"] = 1 / (relation.leak * relation.time_constant), 1 - 1 / relation.time_constant
     if relation.ties:

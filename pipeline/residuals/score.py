@@ -119,6 +119,8 @@ def _check(arrays: Arrays, relation: Record, row: int) -> float:
             residual = relation.summed = relation.kept * relation.summed + relation.gain * residual
         relation.seen_count = head.count
         together = _allow_for_motion(relation, target.value, expected)
+        if relation.is_curved and head.far_out:  # Past the end of what it was fitted to, a polynomial may go anywhere.
+            relation.allowance = max(relation.allowance, expected - target.high, target.low - expected)
         # An error made out there stays in the windows, and in a lagged relation's sum, for a while.
         relation.excess = max(excess, max(SETTLING, relation.kept) * relation.excess if relation.excess > 1e-3 else 0.0)
         _judge(relation, residual, (1 + relation.excess) * (1 + relation.leniency))
