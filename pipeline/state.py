@@ -194,6 +194,7 @@ INCIDENT = _record(
     lull="f8",  # The longest recent pause, and the longest of all.
     longest_lull="i8",
     peak="f8",  # Its highest score.
+    judged="i8",  # Frames that were judged since it was last broken.
 )
 
 

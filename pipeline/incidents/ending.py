@@ -90,7 +90,7 @@ def _ties_near(incident: Incident, moment: Moment) -> list[int]:
 
 def quiet_by(incident: Incident, moment: Moment) -> int:
     """The frame count at which it resolves, unless a relation of it breaks again."""
-    loud_count, loud_frames, lull, longest_lull, _ = moment.arrays.incidents[incident.slot].item()
+    loud_count, loud_frames, lull, longest_lull, _, judged = moment.arrays.incidents[incident.slot].item()
     head, age = moment.arrays.head[0], loud_count - incident.opened_count
     by_chance = math.ceil(math.log(QUIET_BY_CHANCE) / math.log(1 - (loud_frames + 1) / (age + 3)))
     due = loud_count + min(by_chance + LULLS * lull, YOUNG_QUIET_FRAMES + age // 10, MOST_QUIET_FRAMES)
@@ -109,6 +109,6 @@ def quiet_by(incident: Incident, moment: Moment) -> int:
     if age * moment.model.step > STANDING:
         due = max(due, min(longest, loud_count + STANDING_LULLS * longest_lull))
     # Most faults hide while a machine stands, and take a while to show once it runs.
-    if head["settled_count"] >= loud_count:
-        due = max(due, head["settled_count"] + MOST_QUIET_FRAMES)
+    if head["settled_count"] >= loud_count and judged < MOST_QUIET_FRAMES:
+        due = max(due, moment.frame_count + MOST_QUIET_FRAMES - judged)
     return int(max(due, max(loud_count, head["paused_count"]) + LEAST_QUIET))

@@ -100,7 +100,7 @@ class Tracker(Struct):
         incident = incident_for(at, self.incidents, moment)
         if incident is None:
             slot = min(set(range(MAX_INCIDENTS)) - {incident.slot for incident in self.incidents})
-            moment.arrays.incidents[slot] = count, 1, 0, 0, 0
+            moment.arrays.incidents[slot] = count, 1, 0, 0, 0, 0
             incident = Incident(slot, count, count, count, count + 2, absence=moment.trouble_in(at) == ABSENT)
             self.incidents += (incident,)
         if count - incident.grown_count > TELLING_FRAMES and not failed_sensors(incident, moment):
@@ -110,7 +110,7 @@ class Tracker(Struct):
             incident.review_count = min(incident.review_count, count + 1)
         monitor["incident"], incident.grown_count = incident.slot, count
         state = moment.arrays.incidents[incident.slot]
-        state["peak"] = max(state["peak"], monitor["score"])
+        state["peak"], state["judged"] = max(state["peak"], monitor["score"]), 0
         state["lull"], state["loud_count"] = max(state["lull"], count - state["loud_count"] - 1), count
 
     def _new_id(self, moment: Moment) -> str:

@@ -150,7 +150,7 @@ def _tally(incident: Record, relation: Record, head: Record) -> None:
         incident.lull = max(LULL_KEPT * incident.lull, lull)
         if head.settled_count < incident.loud_count:  # A stop is no pause of the fault.
             incident.longest_lull = max(incident.longest_lull, lull)
-        incident.loud_count = count
+        incident.loud_count, incident.judged = count, 0
         incident.loud_frames += 1
 
 
@@ -177,6 +177,7 @@ def score_frame(arrays: Arrays) -> None:
         elif relation.score > 1 and relation.heat >= BREAKING_HEAT and head.armed and not head.muted:
             head.wake_count = head.count
     for slot in range(len(arrays.incidents) if head.open_incidents else 0):
+        arrays.incidents[slot].judged += not paused
         if head.count - arrays.incidents[slot].loud_count == LEAST_QUIET:
             head.wake_count = head.count
     head.score = highest

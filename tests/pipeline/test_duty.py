@@ -159,3 +159,9 @@ def test_idling_that_was_learned_is_shown_and_still_judged():
     monitor, seen = states(biased(frame, "flow", 30, 2320, 2380), [1200, 1380, 1480])
     assert seen[:3] == ["ok", "idle", "stopped"]
     assert [(alert.suspects[0], alert.fired_at < at(2330)) for alert in monitor.alerts] == [("flow", True)]
+
+
+def test_an_incident_resolves_on_a_machine_that_never_runs_for_long():
+    frame = biased(pump(loads(3000) * (ROW % 140 < 100)), "flow", 20, 1450, 1500)
+    [alert] = monitored(frame).alerts
+    assert at(1500) < alert.resolved_at < at(1900)
