@@ -47,6 +47,10 @@ def is_operating_point(incident: Incident, moment: Moment, frames: int) -> bool:
         return False
     if any(moment.model.relations[at].tight or moment.trouble_in(at) not in (SOUND, NOISY) for at in lately):
         return False
+    # A sensor that drifts out of its range widens the tolerances that it broke. Those relations do not hold for that.
+    tight = moment.arrays.relations[[at for at in members if moment.model.relations[at].tight]]
+    if (abs(tight["means"][:, -1]) > tight["broken_limit"]).any():
+        return False
     moved = {relation.target.sensor for relation in moment.relations(members) if relation.form == "level"}
     if len(moved) >= MANY and any(relation.ties for relation in moment.model.relations):
         return True

@@ -4,6 +4,7 @@ Being within tolerance proves little: a tolerance allows for rare events, and ma
 """
 
 from interwoven.pipeline.compiled import Record, step
+from interwoven.pipeline.state import TIGHT
 
 # A broken relation holds again only below this score, so that one near its tolerance does not flap. Above it, a
 # loose relation does not follow either: that may be the start of a fault.
@@ -68,6 +69,7 @@ def judge_recovery(relation: Record, actual: float, residual: float, patience: i
     if relation.incident < 0:
         relation.broken_limit = relation.limits[-1]
     # A tolerance that has widened since, with the season, has mended nothing.
-    untried |= relation.is_tie != 0 and relation.scores[-1] * relation.limits[-1] > STILL_BROKEN * relation.broken_limit
+    widened = relation.scores[-1] * relation.limits[-1] > STILL_BROKEN * relation.broken_limit
+    untried |= relation.follows == TIGHT and widened
     unusual = (residual**2 > CALM_DEVIATIONS**2 * relation.calm) & (relation.score > NEGLIGIBLE)
     relation.unsettled = (relation.within == 0) | untried | (unusual & (relation.within < LONGEST_DOUBT))

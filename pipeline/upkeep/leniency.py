@@ -17,7 +17,8 @@ MARGINAL = 1.5
 HEADROOM = 1.15
 WIDEST = 2
 
-HALF_LIFE = 90 * DAY
+# A rare moment of one season comes again a year later.
+HALF_LIFE = 365 * DAY
 
 
 def learn_from(incident: Incident, moment: Moment) -> None:

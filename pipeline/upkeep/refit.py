@@ -28,8 +28,10 @@ LOUD = 0.002
 # A relation or a sensor's watch is sharper if the smallest deviation that it sees is at most this share of what it was.
 SHARPER = 0.7
 
-# A relation holds with room to spare within this share of its tolerance.
+# A relation holds with room to spare within this share of its tolerance. Fewer frames than these show less of the new
+# range, so they have to leave more room in proportion.
 ROOM = 0.5
+CONVINCING_FRAMES = 512
 
 
 class Trial(NamedTuple):
@@ -79,7 +81,8 @@ def _proven(relation: Relation, candidate: Model, table: Table) -> Relation:
     known, window = residual[~np.isnan(residual)], WINDOWS[-1]
     if len(known) < FEWEST_READINGS or np.abs(known).max() > relation.tolerances[0]:
         return relation
-    if np.abs(np.convolve(known, np.ones(window) / window, "valid")).max() > ROOM * relation.tolerances[-1]:
+    room = ROOM * min(len(known) / CONVINCING_FRAMES, 1)
+    if np.abs(np.convolve(known, np.ones(window) / window, "valid")).max() > room * relation.tolerances[-1]:
         return relation
     seen = ((one, table.bridged[table.names.index(one.sensor)]) for one in relation.ranges)
     ranges = (
