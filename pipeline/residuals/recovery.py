@@ -73,3 +73,6 @@ def judge_recovery(relation: Record, actual: float, residual: float, patience: i
     untried |= relation.follows == TIGHT and widened
     unusual = (residual**2 > CALM_DEVIATIONS**2 * relation.calm) & (relation.score > NEGLIGIBLE)
     relation.unsettled = (relation.within == 0) | untried | (unusual & (relation.within < LONGEST_DOUBT))
+    # A lagged relation's sum takes long to drain. Within tolerance and halved, it is only the echo of the fault.
+    if relation.is_lagged and relation.score < 1 and abs(residual) < relation.worst / 2:
+        relation.unsettled = False
