@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -32,8 +33,8 @@ def read_alerts(settings: Settings, follow: bool = False) -> Iterator[Alert]:
             yield from alerts.add(_events(poller.poll(1000)))
 
 
-def _events(records: list[Any]) -> Iterable[AlertEvent]:
-    for record in records:
+def _events(polled: dict[Any, list[Any]]) -> Iterable[AlertEvent]:
+    for record in chain(*polled.values()):
         try:
             yield msgspec.json.decode(record.value or b"", type=AlertEvent)
         except ValueError as error:

@@ -37,7 +37,12 @@ class MetricsServer(ThreadingMixIn, WSGIServer):
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server_port}/metrics"
         self._thread = Thread(target=self.serve_forever, args=(0.1,), name="metrics", daemon=True)
 
-    def start(self, registry: CollectorRegistry, is_ready: Callable[[], bool] = lambda: True) -> None:
+    def start(
+        self,
+        registry: CollectorRegistry,
+        is_ready: Callable[[], bool] = lambda: True,
+        is_live: Callable[[], bool] = lambda: True,
+    ) -> None:
         metrics = make_wsgi_app(registry)
 
         def answer(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
@@ -46,6 +51,8 @@ class MetricsServer(ThreadingMixIn, WSGIServer):
                     return metrics(request, respond)  # type: ignore[no-any-return]
                 case "/readyz" if not is_ready():
                     status, text = "503 Service Unavailable", "not connected to Kafka, or not in the consumer group"
+                case "/healthz" if not is_live():
+                    status, text = "503 Service Unavailable", "a partition has lag and does not advance"
                 case "/healthz" | "/readyz":
                     status, text = "200 OK", "ok"
                 case _:

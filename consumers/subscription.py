@@ -1,19 +1,24 @@
 """A worker's membership of its consumer group."""
 
-import time
+import logging
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
-from kafka import ConsumerRebalanceListener
+from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
-from kafka.errors import KafkaError
+from kafka.errors import AuthorizationError, KafkaError, LogTruncationError, OffsetOutOfRangeError, RetriableError
 from kafka.structs import MemberState
 
-from interwoven.pipeline.intake.batch import Record
-from interwoven.producers.client import Poller, open_consumer
+from interwoven.consumers.state.records import Pointer
+from interwoven.consumers.tally import Tally
+from interwoven.pipeline.ports import Record
+from interwoven.producers.client import CONNECT_SECONDS, Poller, explained, open_consumer
 from interwoven.schemas.settings import Settings
+from interwoven.schemas.times import parse_duration
+
+log = logging.getLogger(__name__)
 
 # Enough to spread the cost of a poll thin, and few enough to stay in the processor's cache.
 POLL_RECORDS = 4000
@@ -23,70 +28,129 @@ FETCH_BYTES = 4 * 2**20
 # The client throws away a join that finishes between two polls, so a poll must outlast a join.
 JOINING_POLL_MS = 10_000
 
-# One poll can end the learning of thousands of assets. Heartbeats go on meanwhile, and catch a dead worker.
+# Far longer than the largest fit. Heartbeats go on meanwhile and catch a dead worker, and /healthz a stuck one.
 LONGEST_POLL_INTERVAL_MS = 3600 * 1000
 
-# How soon a dead worker's partitions move.
-SESSION_MS = 30_000
+# A worker hears of a rebalance with its next heartbeat.
+HEARTBEAT_MS = 1000
 
-LAG_SECONDS = 1
+Change = Literal["assigned", "revoked", "lost"]
+
+
+class _HandOverError(Exception):
+    """Ends a poll before it joins again, while a revoked partition is nobody's and can still be saved."""
 
 
 class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Commits no offset: assets' state is not saved, so a partition is read from its start by whoever gets it."""
+    """A partition is paused from when it is assigned until `start`."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.group = settings.group or f"{settings.topic_prefix}.workers"
+    def __init__(self, settings: Settings, tally: Tally) -> None:
+        self._topic, self._tally = settings.topics.readings, tally
         self._consumer = open_consumer(
             settings,
-            settings.topics.readings,
-            group_id=self.group,
+            self._topic,
+            group_id=settings.consumer_group,
             partition_assignment_strategy=(CooperativeStickyAssignor,),
+            auto_offset_reset="none",
             max_poll_records=POLL_RECORDS,
             max_poll_interval_ms=LONGEST_POLL_INTERVAL_MS,
-            session_timeout_ms=SESSION_MS,
+            session_timeout_ms=(session := parse_duration(settings.session_timeout) // 1000),
+            request_timeout_ms=max(30_000, session + 5000),
+            heartbeat_interval_ms=HEARTBEAT_MS,
             max_partition_fetch_bytes=FETCH_BYTES,
         )
-        self._poller = Poller(self._consumer, settings.topics.readings)
-        self._taken_away: deque[int] = deque()
-        self._lag_due = 0.0
-        self.lag: dict[int, int] = {}  # Messages not yet read, by partition.
-        self._consumer.subscribe([settings.topics.readings], listener=self)
+        self._poller = Poller(self._consumer, self._topic)
+        self._from_start: set[int] = set()  # Partitions that have no checkpoint, and so can have no gap yet.
+        self.changes: deque[tuple[Change, int]] = deque()  # To be dealt with before the next poll or commit.
+        self._consumer.subscribe([self._topic], listener=self)
 
     @property
-    def joined(self) -> bool:
-        return self._poller.connected and self._is_member()
+    def is_member(self) -> bool:
+        return bool(self._consumer.group_metadata().state == MemberState.STABLE)
 
-    def poll(self) -> tuple[set[int], list[Record]]:
-        """The partitions lost since the last poll, whose assets must go first, and new records."""
-        records = self._poller.poll(POLL_MS if self._is_member() else JOINING_POLL_MS)
-        lost = {self._taken_away.popleft() for _ in range(len(self._taken_away))}
-        if lost or time.monotonic() >= self._lag_due:
-            with suppress(KafkaError):  # The next poll meets the same trouble, and deals with it.
-                self._measure_lag()
-        return lost, records
+    def poll(self, is_busy: bool) -> dict[int, list[Record]]:
+        with explained(f"reading {self._topic}"):
+            try:
+                polled = self._poller.poll(JOINING_POLL_MS if not self.is_member else 1 if is_busy else POLL_MS)
+            except OffsetOutOfRangeError as error:
+                with suppress(RetriableError):  # It is raised again.
+                    self._find_range(error.args[0])
+                return {}
+            except LogTruncationError as error:
+                for partition, last in error.divergent_offsets.items():
+                    self._go_back(partition, last.offset if last else 0)
+                return {}
+            except KafkaError as error:
+                if isinstance(error.__cause__, _HandOverError):
+                    return {}
+                raise
+        if self._from_start:
+            self._from_start -= {partition.partition for partition in polled}
+        return {partition.partition: records for partition, records in polled.items()}
+
+    def start(self, number: int, offset: int | None) -> None:
+        self._from_start = self._from_start | {number} if offset is None else self._from_start - {number}
+        self._poller.seek(TopicPartition(self._topic, number), offset or 0)
+
+    def read_only(self, numbers: set[int]) -> None:
+        for partition in self._consumer.assignment():
+            (self._consumer.resume if partition.partition in numbers else self._consumer.pause)(partition)
+
+    def position(self, number: int) -> int | None:
+        """It can be past the last record: a transaction's markers take offsets too."""
+        with suppress(KafkaError):
+            if number not in self._from_start:
+                return self._consumer.position(TopicPartition(self._topic, number), timeout_ms=0)  # type: ignore[no-any-return]
+        return None
+
+    def commit(self, pointers: dict[int, Pointer]) -> bool:
+        with explained("committing offsets"):
+            try:
+                self._consumer.commit(offsets_of(self._topic, pointers), timeout_ms=CONNECT_SECONDS * 1000)
+            except AuthorizationError:
+                raise
+            except KafkaError as error:
+                fields = {"event": "not_committed", "partitions": list(pointers)}
+                log.warning("a checkpoint was not committed (%s)", type(error).__name__, extra=fields)
+                return False
+        return True
 
     def close(self) -> None:
         with suppress(KafkaError):  # Without a goodbye, the group finds out when the session ends.
             self._consumer.close(autocommit=False, timeout_ms=5000)
 
-    # The client calls these on the thread that sends heartbeats, so they only take note.
+    # The client calls these during a poll, on the thread that sends heartbeats, so they only take note.
     def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
-        for partition in assigned:
-            self._poller.rewind(partition)
+        for partition in sorted(assigned):
+            self._consumer.pause(partition)
+            self._poller.seek(partition, 0)
+            self.changes.append(("assigned", partition.partition))
 
     def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
-        self._taken_away.extend(partition.partition for partition in revoked)
+        self.changes.extend(("revoked", partition.partition) for partition in sorted(revoked))
+        raise _HandOverError
 
-    on_partitions_lost = on_partitions_revoked
+    def on_partitions_lost(self, lost: Iterable[Any]) -> None:
+        self.changes.extend(("lost", partition.partition) for partition in lost)
 
-    def _is_member(self) -> bool:
-        return bool(self._consumer.group_metadata().state == MemberState.STABLE)
+    def _find_range(self, asked: dict[Any, int]) -> None:
+        for partition, start in self._consumer.beginning_offsets(list(asked), CONNECT_SECONDS * 1000).items():
+            if (gap := start - asked[partition]) < 0:
+                self._go_back(partition, start)
+                continue
+            if gap and partition.partition not in self._from_start:
+                self._tally.skipped_messages += gap
+                message = "%d messages of partition %d left retention before they were read: going on without them"
+                fields = {"event": "gap", "partition": partition.partition, "messages": gap}
+                log.error(message, gap, partition.partition, extra=fields)
+            self._from_start.discard(partition.partition)
+            self._poller.seek(partition, start)
 
-    def _measure_lag(self) -> None:
-        lag = {}
-        for partition in self._consumer.assignment():
-            end = self._consumer.highwater(partition)
-            if end is not None and (position := self._consumer.position(partition, timeout_ms=0)) is not None:
-                lag[partition.partition] = max(end - position, 0)
-        self.lag, self._lag_due = lag, time.monotonic() + LAG_SECONDS
+    def _go_back(self, partition: Any, offset: int) -> None:
+        message = "partition %d has lost messages that were already read: going on from offset %d"
+        log.error(message, partition.partition, offset, extra={"event": "truncated", "partition": partition.partition})
+        self._poller.seek(partition, offset)
+
+
+def offsets_of(topic: str, pointers: dict[int, Pointer]) -> dict[Any, Any]:
+    return {TopicPartition(topic, n): OffsetAndMetadata(one.offset, one.metadata, -1) for n, one in pointers.items()}

@@ -20,27 +20,31 @@ from interwoven.pipeline.learning.discover import discover_model
 from interwoven.pipeline.learning.period import Period
 from interwoven.pipeline.learning.sample import Sample
 from interwoven.pipeline.learning.table import Sensors, Table
+from interwoven.pipeline.ports import Message, Output
 from interwoven.pipeline.relations.model import Model
-from interwoven.pipeline.residuals.program import with_model
+from interwoven.pipeline.residuals.program import as_it_stands, with_model
 from interwoven.pipeline.state import NEVER, SOUND, Arrays, address_table, new_arrays, widened
 from interwoven.pipeline.upkeep.exchange import longest_lag
 from interwoven.pipeline.upkeep.study import Planner
 from interwoven.pipeline.upkeep.versions import Versions
-from interwoven.schemas.alert import AlertEvent
 from interwoven.schemas.condition import parse_condition
+from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_SENSORS
 from interwoven.schemas.reading import Reading
-from interwoven.schemas.rejection import Rejection
+from interwoven.schemas.rejection import Reason
 from interwoven.schemas.settings import AssetSettings
-from interwoven.schemas.times import MICROSECOND, duration_text, format_time, to_datetime
+from interwoven.schemas.times import MICROSECOND, duration_text, format_time, parse_span, to_datetime
 
 # Frames of history, and so the length of a sample segment: four times the longest delay that is found unaided.
 HISTORY_FRAMES = 128
 
+_WAKING = ["count", "next_index", "wake_count", "wake_index"]
 
-class Output(NamedTuple):
-    events: list[AlertEvent]
-    rejections: list[Rejection]
+
+def history_frames(settings: AssetSettings, lag: int) -> int:
+    """Enough for the delays that the settings ask for, and for this one."""
+    asked = (form.longest_lag() for form in (settings, *map(settings.for_sensor, settings.sensor or ())))
+    return max(HISTORY_FRAMES, 1 << (4 * max(*asked, lag) - 1).bit_length())
 
 
 class Running(NamedTuple):
@@ -54,14 +58,21 @@ class Host(Protocol):
     provisional_fits: bool
 
     def bind(self, slot: int, address: int) -> None: ...
+    def grant(self, asset: "Asset", sensors: int) -> int: ...
 
 
 class Asset:
     def __init__(self, name: str, partition: int, settings: AssetSettings, slot: int, host: Host) -> None:
-        self.name, self.partition, self.settings, self.slot, self.host = name, partition, settings, slot, host
+        self.name, self.partition, self.slot, self.host = name, partition, slot, host
+        self.wanted = settings  # Its `settings` are as much of these as it can use yet.
+        self.first_rows = 0  # Counted until it is no newcomer.
+        self.heard = self.offset = 0  # When its last message arrived, in milliseconds, and where.
+        self.wake_time = -NEVER  # Roughly the first reading that will take it to Python, and perhaps to a fit.
+        self.failure = ""  # The exception that has stopped it.
         self.columns: dict[str, int] = {}
         self.states: dict[str, list[str]] = {}  # Of each sensor of text.
         self.layouts: dict[tuple[str, ...], Layout] = {}
+        self.layout_bytes = 0
         self.sources = Sources()
         self.held = HeldRows()
         self.held_at = 0  # The asset's time when a jump was first held.
@@ -76,12 +87,21 @@ class Asset:
         self.mutes: list[Span] = []
         self.command_ids: list[str] = []
         self.checkup_count = 0
-        clauses = parse_condition(settings.off_when).clauses if settings.off_when else []
-        self._wanted = settings.sensors and {*settings.sensors, *(clause.sensor for clause in clauses)}
-        self.register([clause.column for clause in clauses])
-        for clause in clauses:
-            if clause.state is not None and clause.state not in self.states.setdefault(clause.sensor, []):
-                self.states[clause.sensor].append(clause.state)
+        self.use(settings)
+
+    def use(self, settings: AssetSettings) -> None:
+        self.settings, self.layouts, self.layout_bytes = settings, {}, 0
+        self.excluded = list(map(parse_span, settings.exclude or ()))
+        self.clauses = parse_condition(settings.off_when).clauses if settings.off_when else []
+        self._chosen = settings.sensors and {*settings.sensors, *(clause.sensor for clause in self.clauses)}
+        self.register([clause.column for clause in self.clauses])
+        for clause in self.clauses:
+            if clause.state is not None and clause.column in self.columns:
+                self.states[clause.sensor] = list(dict.fromkeys([*self.states.get(clause.sensor, ()), clause.state]))
+
+    @property
+    def is_newcomer(self) -> bool:
+        return self.first_rows < grid.FIRST_READINGS
 
     @property
     def now(self) -> int:
@@ -95,14 +115,20 @@ class Asset:
             self.name, self.now, self.partition, offset, self.running.arrays, self.running.model, self.columns
         )
 
+    def standing_model(self) -> Model:
+        """The model that watches it, with the drift that it has followed."""
+        if self.period or not self.running or not self.running.model:
+            raise InterwovenError(f"{self.name} has no model yet: it is still learning")
+        return as_it_stands(self.running.arrays, self.running.model)
+
     def wants(self, sensor: str) -> bool:
         """A state's signal has a column once it is wanted."""
-        return not self._wanted or sensor in self._wanted or sensor in self.columns
+        return not self._chosen or sensor in self._chosen or sensor in self.columns
 
     def register(self, sensors: list[str]) -> list[str]:
         """Give new sensors a column, which is inert until it has a value. Returns those that there is no room for."""
         new = list(dict.fromkeys(sensor for sensor in sensors if sensor not in self.columns))
-        room = MAX_SENSORS - len(self.columns)
+        room = self.host.grant(self, min(len(new), MAX_SENSORS - len(self.columns)))
         if new[:room]:
             columns = self.columns | {sensor: column for column, sensor in enumerate(new[:room], len(self.columns))}
             if self.running:
@@ -112,8 +138,19 @@ class Asset:
 
     def run_on(self, arrays: Arrays, model: Model | None) -> None:
         self._table = address_table(arrays)
-        self.host.bind(self.slot, self._table.ctypes.data)
+        self.host.bind(self.slot, 0 if self.failure else self._table.ctypes.data)
         self.running = Running(arrays, model)
+
+    def set_failure(self, failure: str) -> None:
+        """Kernels pass over an asset while it has one."""
+        self.failure = failure
+        if self.running:
+            self.run_on(*self.running)
+
+    def foresee_wake(self) -> None:
+        if self.running:
+            count, index, wake_count, wake_index = self.running.arrays.head[0][_WAKING].item()
+            self.wake_time = grid.time_of(self.running.arrays, min(wake_index, index + wake_count - count) - 1)
 
     def hold(self, time: int, values: list[tuple[int, float]], offset: int, output: Output) -> HeldRows | None:
         """Keep one of the first rows, or one far ahead. If it is returned others to run first, it was not kept."""
@@ -217,9 +254,8 @@ class Asset:
         )
         step, phase, lateness, start = grid.infer_grid(self.held, settings)
         self._refuse([time for time in self.held.rows if time < start], "no other reading is near", output)
-        lags = [form.longest_lag() for form in (settings, *map(settings.for_sensor, settings.sensor or ()))]
-        lag = max(*lags, longest_lag(self.preset) if self.preset else 0)
-        arrays = new_arrays(lateness + 1, max(HISTORY_FRAMES, 1 << (4 * lag - 1).bit_length()), len(self.columns))
+        depth = history_frames(settings, longest_lag(self.preset) if self.preset else 0)
+        arrays = new_arrays(lateness + 1, depth, len(self.columns))
         head, index = arrays.head[0], (start - phase + step // 2) // step
         head["step"], head["phase"], head["forgetting"] = step, phase, forgetting(settings, step)
         head["newest"], head["next_index"], head["due_index"], head["placed_index"] = start, index, index - 1, index
@@ -240,19 +276,20 @@ class Asset:
             self._refuse(list(self.held.rows), "the asset's other readings did not follow the jump to", output)
             self.held = HeldRows()
 
-    def _refuse(self, times: list[int], why: str, output: Output) -> None:
+    def give_up_rows(self, output: Output) -> None:
+        """Those that still wait when a newcomer has to make way."""
+        why = "a partition that is full made way for another asset, before this one had started from"
+        self._refuse(list(self.held.rows), why, output, "too_many_assets")
+        for waiting in self.sources.waiting:
+            record = Message(waiting.block, self.heard, self.offset, self.partition)
+            output.refuse(record, "too_many_assets", f"{why} {format_time(waiting.start)}", self.name)
+
+    def _refuse(self, times: list[int], why: str, output: Output, reason: Reason = "time_jump") -> None:
         names = list(self.columns)
         for time in times:
             values: dict[str, float | bool | str | None] = {
                 names[at]: value for at, value in self.held.rows.pop(time).items()
             }
-            rejection = Rejection(
-                reason="time_jump",
-                detail=f"{why} {format_time(time)}",
-                asset=self.name,
-                count=len(values),
-                partition=self.partition,
-                offset=self.held.offsets[time],
-                message=msgspec.json.encode(Reading(self.name, to_datetime(time), values)),
-            )
-            output.rejections.append(rejection)
+            message = msgspec.json.encode(Reading(self.name, to_datetime(time), values))
+            record = Message(message, self.heard, self.held.offsets[time], self.partition)
+            output.refuse(record, reason, f"{why} {format_time(time)}", self.name, len(values))

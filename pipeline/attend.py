@@ -1,15 +1,15 @@
 """What happens when the kernel stops for an asset: it learns or is reviewed, and says when to stop next."""
 
-from interwoven.pipeline.asset import Asset, Output
+from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.duty.spans import enter_spans
 from interwoven.pipeline.health.changes import counter_resets, seemingly_coarse
 from interwoven.pipeline.learning.period import Period
+from interwoven.pipeline.ports import Output
 from interwoven.pipeline.residuals.program import clear, newly_broken
 from interwoven.pipeline.state import NEVER, Arrays
 from interwoven.pipeline.upkeep.care import keep_up
 from interwoven.pipeline.upkeep.leniency import fade
 from interwoven.pipeline.upkeep.seasons import allow_for_seasons
-from interwoven.schemas.times import parse_span
 from interwoven.schemas.wording import counted
 
 # Frames between looks for changes that break nothing: new sensors, rounding, a drift in the dependencies.
@@ -20,8 +20,7 @@ def attend(asset: Asset, offset: int, output: Output) -> None:
     assert asset.running
     asset.drop_refuted(output)
     arrays = asset.running.arrays
-    head, excluded = arrays.head[0], list(map(parse_span, asset.settings.exclude or ()))
-    wake_index = NEVER
+    head, wake_index = arrays.head[0], NEVER
     if asset.period:
         _learn(asset, asset.period, arrays)
     if asset.period and asset.sample:
@@ -31,7 +30,7 @@ def attend(asset: Asset, offset: int, output: Output) -> None:
         wake_count = _watch(asset, offset, output)
     head["wake_count"] = min(wake_count, head["count"] + 1 if asset.held.rows else NEVER)
     head["wake_index"] = min(
-        wake_index, enter_spans(arrays, "muted", asset.mutes), enter_spans(arrays, "excluded", excluded)
+        wake_index, enter_spans(arrays, "muted", asset.mutes), enter_spans(arrays, "excluded", asset.excluded)
     )
 
 
@@ -59,7 +58,7 @@ def _watch(asset: Asset, offset: int, output: Output) -> int:
         asset.checkup_count = moment.frame_count + CHECKUP_FRAMES
         asset.planner.look_for_changes(moment)
         fade(moment, CHECKUP_FRAMES)
-        allow_for_seasons(moment, {name for alert in tracker.alerts() for name in alert.suspects})
+        allow_for_seasons(moment, set(tracker.suspects()))
         doubtful.update(seemingly_coarse(arrays, model, columns))
     if doubtful or is_checkup or moment.frame_count >= min(changes.unconfirmed.values(), default=NEVER):
         before = changes.coarse

@@ -4,18 +4,20 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from interwoven.pipeline.asset import Asset, Output
-from interwoven.pipeline.incidents.incident import Incident, Moment
+from interwoven.pipeline.asset import Asset
+from interwoven.pipeline.incidents.incident import Incident
 from interwoven.pipeline.learning.sample import Sample
+from interwoven.pipeline.ports import Output
 from interwoven.pipeline.relations.model import Model
-from interwoven.pipeline.residuals.program import as_it_stands
 from interwoven.pipeline.state import OUT_OF_RANGE
 from interwoven.pipeline.upkeep.accept import accepted
+from interwoven.pipeline.upkeep.configure import configure, usable, waiting_keys
 from interwoven.pipeline.upkeep.exchange import longest_lag
 from interwoven.pipeline.upkeep.versions import What
-from interwoven.schemas.command import Accept, Ack, Command, Import, Mute, Relearn, Rollback, Unmute
+from interwoven.schemas.alert import ResolvedBy
+from interwoven.schemas.command import Accept, Ack, Command, Configure, Forget, Import, Mute, Relearn, Rollback, Unmute
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.times import EARLIEST, format_duration, format_time, parse_duration, to_micros
+from interwoven.schemas.times import EARLIEST, LATEST, format_duration, format_time, parse_duration, to_micros
 from interwoven.schemas.wording import some
 
 # Ids that are remembered, so that a command sent twice acts once; and mutes that may lie ahead.
@@ -29,10 +31,14 @@ class Order(NamedTuple):
     arrival: int  # Which dates it while the asset has no time of its own.
 
 
-def carry_out(asset: Asset, order: Order, offset: int, output: Output) -> None:
+def carry_out(asset: Asset, order: Order, offset: int, output: Output) -> str:
+    """Returns what it did."""
     action, identity = order.command.command, order.command.id
+    if isinstance(action, Forget):
+        _end_incidents(asset, "forget", offset, output)
+        return "its model, its history and its readings are dropped"
     if identity in asset.command_ids:
-        return
+        return "it had been carried out before"
     what: What
     match action:
         case Ack():
@@ -50,6 +56,10 @@ def carry_out(asset: Asset, order: Order, offset: int, output: Output) -> None:
         case Import():
             assert order.model
             what, detail = "import", _import(asset, order.model, offset, output)
+        case Configure():
+            what, detail = "configure", _configure(asset, action)
+    if isinstance(action, Relearn | Rollback | Import):
+        asset.set_failure("")
     asset.versions.note(
         asset.now if asset.running else order.arrival, what, f"{detail}: {action.note}" if action.note else detail
     )
@@ -57,6 +67,15 @@ def carry_out(asset: Asset, order: Order, offset: int, output: Output) -> None:
         asset.command_ids = [*asset.command_ids, identity][-COMMAND_IDS:]
     if asset.running:
         asset.running.arrays.head[0]["wake_count"] = 0
+    return detail
+
+
+def _configure(asset: Asset, action: Configure) -> str:
+    before = asset.wanted
+    configure(asset, action.settings)
+    changed = [key for key, value in structs.asdict(action.settings).items() if value != getattr(before, key)]
+    waiting = f"; not in effect yet: {', '.join(keys)}" if (keys := waiting_keys(asset)) else ""
+    return f"{', '.join(changed) or 'nothing'} changed{waiting}"
 
 
 def _chosen(asset: Asset, alert: str | None) -> list[Incident]:
@@ -85,7 +104,7 @@ def _accept(asset: Asset, action: Accept, offset: int, output: Output) -> str:
         if moment.trouble_in(at) == OUT_OF_RANGE and asset.settings.for_sensor(name).limits:
             raise InterwovenError(f"{name} is outside the limits in the settings, which only they can change")
     model = accepted(incidents, moment)
-    _keep_present(asset, moment)
+    asset.versions.keep(asset.standing_model())
     for incident in incidents:
         asset.tracker.acknowledge(incident, action.note, moment)
         output.events.append(asset.tracker.resolve(incident, "accept", moment))
@@ -98,7 +117,10 @@ def _accept(asset: Asset, action: Accept, offset: int, output: Output) -> str:
 
 def _mute(asset: Asset, action: Mute) -> str:
     now = asset.now if asset.running else EARLIEST
-    start, end = to_micros(action.start) if action.start else now, to_micros(action.end)
+    if action.duration and not action.start and not asset.running:
+        raise InterwovenError(f"{asset.name} has had too few readings to tell its time: give the mute a start")
+    start = to_micros(action.start) if action.start else now
+    end = to_micros(action.end) if action.end else min(start + parse_duration(action.duration or "0s"), LATEST)
     if end <= max(start, now):
         since = "it starts" if start > now else f"the asset's time, {format_time(now)}"
         raise InterwovenError(f"the mute ends at {format_time(end)}, which is not after {since}")
@@ -114,8 +136,9 @@ def _relearn(asset: Asset, action: Relearn, offset: int, output: Output) -> str:
         raise InterwovenError(f"{asset.name} has had too few readings to start learning")
     if action.learn_for and not parse_duration(action.learn_for):
         raise InterwovenError("learn_for must be longer than zero")
-    settings = structs.replace(asset.settings, learn_until=None, learn_for=action.learn_for or asset.settings.learn_for)
     _give_up_model(asset, offset, output)
+    asset.use(usable(asset, is_learning=True))
+    settings = structs.replace(asset.settings, learn_until=None, learn_for=action.learn_for or asset.settings.learn_for)
     asset.begin_learning(settings, asset.now)
     assert asset.period
     return f"until {format_time(asset.period.end)}"
@@ -125,7 +148,7 @@ def _rollback(asset: Asset, offset: int, output: Output) -> str:
     if not asset.versions.earlier:
         raise InterwovenError(f"{asset.name} has no earlier model")
     model = asset.versions.take_back()
-    _end_incidents(asset, offset, output)
+    _end_incidents(asset, "new_model", offset, output)
     asset.begin_watching(model, memory=None)
     return f"to the model that learned until {format_time(model.until)}"
 
@@ -148,17 +171,12 @@ def _import(asset: Asset, model: Model, offset: int, output: Output) -> str:
     return f"a model of {len(model.profiles)} sensors that learned until {format_time(model.until)}"
 
 
-def _keep_present(asset: Asset, moment: Moment) -> None:
-    asset.versions.keep(as_it_stands(moment.arrays, moment.model))
-
-
 def _give_up_model(asset: Asset, offset: int, output: Output) -> None:
     if not asset.period:
-        _keep_present(asset, asset.moment(offset))
-    _end_incidents(asset, offset, output)
+        asset.versions.keep(asset.standing_model())
+    _end_incidents(asset, "new_model", offset, output)
 
 
-def _end_incidents(asset: Asset, offset: int, output: Output) -> None:
-    output.events.extend(
-        asset.tracker.resolve(one, "new_model", asset.moment(offset)) for one in asset.tracker.incidents
-    )
+def _end_incidents(asset: Asset, by: ResolvedBy, offset: int, output: Output) -> None:
+    if asset.tracker.incidents:
+        output.events.extend(asset.tracker.resolve_all(by, asset.moment(offset)))

@@ -1,32 +1,62 @@
 """The assets that an engine holds, by name and by the slot through which kernels find them."""
 
+from collections import OrderedDict
+from typing import NamedTuple
+
 import numpy as np
 
 from interwoven.pipeline.asset import Asset
+from interwoven.pipeline.state import NEVER
 from interwoven.schemas.settings import AssetSettings, Settings
+
+# Established assets may add this share of sensors beyond the limit, so that newcomers cannot take all their room.
+RESERVE = 0.1
+
+
+class Room(NamedTuple):
+    assets: int = NEVER
+    sensors: int = NEVER
 
 
 class Roster:
-    def __init__(self, settings: Settings, provisional_fits: bool) -> None:
-        self._settings, self.provisional_fits = settings, provisional_fits
+    def __init__(self, settings: Settings, provisional_fits: bool, room: Room) -> None:
+        self._settings, self.provisional_fits, self.room = settings, provisional_fits, room
         self._free: list[int] = []
         self.by_name: dict[str, Asset] = {}
         self.by_slot: dict[int, Asset] = {}
-        self.addresses = np.zeros(64, np.int64)  # Of each slot's table of arrays, or 0 while it has none.
+        self.newcomers: OrderedDict[str, Asset] = OrderedDict()  # The longest silent first.
+        self.sensors = 0
+        self.addresses = np.zeros(64, np.int64)  # Of each slot's table of arrays, or 0 while it does not run.
 
     def create(self, name: str, partition: int, settings: AssetSettings | None = None) -> Asset:
         slot = self._free.pop() if self._free else len(self.by_slot)
         if slot == len(self.addresses):
             self.addresses = np.pad(self.addresses, (0, slot))
         asset = Asset(name, partition, settings or self._settings.for_asset(name), slot, self)
-        self.by_name[name] = self.by_slot[slot] = asset
+        self.by_name[name] = self.by_slot[slot] = self.newcomers[name] = asset
         return asset
 
-    def remove(self, name: str) -> None:
-        slot = self.by_name.pop(name).slot
-        del self.by_slot[slot]
-        self.addresses[slot] = 0
-        self._free.append(slot)
+    def in_order(self) -> list[Asset]:
+        """Restored in this order, newcomers keep their places in the queue."""
+        return [*(asset for asset in self.by_name.values() if not asset.is_newcomer), *self.newcomers.values()]
+
+    def retire(self, asset: Asset) -> None:
+        """Its name and its room are free at once. Its slot is not, as the batch may still have rows for it."""
+        del self.by_name[asset.name]
+        self.newcomers.pop(asset.name, None)
+        self.sensors -= len(asset.columns)
+
+    def free(self, asset: Asset) -> None:
+        del self.by_slot[asset.slot]
+        self.addresses[asset.slot] = 0
+        self._free.append(asset.slot)
 
     def bind(self, slot: int, address: int) -> None:
         self.addresses[slot] = address
+
+    def grant(self, asset: Asset, sensors: int) -> int:
+        """How many of these new sensors there is room for."""
+        most = self.room.sensors + (0 if asset.is_newcomer else int(RESERVE * self.room.sensors))
+        granted = max(min(sensors, most - self.sensors), 0)
+        self.sensors += granted
+        return granted

@@ -1,4 +1,7 @@
-"""An asset's whole state as plain data, in named sections that are versioned, and change, independently."""
+"""An asset's whole state as plain data, in named sections that are versioned, and change, independently.
+
+A section is one byte for its version and then MessagePack. Its name is its kind, or its kind, a slash and a number.
+"""
 
 from typing import Any, TypeVar
 
@@ -7,7 +10,7 @@ import numpy as np
 from msgspec import Struct, structs
 from numpy.typing import NDArray
 
-from interwoven.pipeline.asset import Asset
+from interwoven.pipeline.asset import Asset, Running
 from interwoven.pipeline.duty.spans import Span
 from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.frames.sources import Sources
@@ -19,35 +22,27 @@ from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.roster import Roster
 from interwoven.pipeline.state import Arrays, new_arrays
 from interwoven.pipeline.upkeep.study import Planner
-from interwoven.pipeline.upkeep.versions import Versions
-from interwoven.schemas.errors import InterwovenError
+from interwoven.pipeline.upkeep.versions import Entry, Versions
+from interwoven.schemas.errors import NewerFormatError
 from interwoven.schemas.settings import AssetSettings
 
-VERSIONS = {"running": 1, "model": 1, "preset": 1, "sample": 1, "memory": 1, "versions": 1}
+VERSIONS = {"running": 1, "model": 1, "preset": 1, "sample": 1, "memory": 1, "earlier": 1}
+
+_DTYPES = {name: array.dtype for name, array in new_arrays(1, 1, 0)._asdict().items()}
 
 _T = TypeVar("_T")
 
 
-class Section(Struct, frozen=True):
-    version: int
-    data: bytes  # MessagePack.
-
-
 class _Array(Struct, array_like=True):
     shape: tuple[int, ...]
-    data: bytes
-
-    @classmethod
-    def of(cls, array: NDArray[Any]) -> "_Array":
-        return cls(array.shape, array.tobytes())
-
-    def array(self, dtype: Any) -> NDArray[Any]:
-        return np.frombuffer(bytearray(self.data), dtype).reshape(self.shape)
+    data: bytearray
 
 
 class _Attributes(Struct):
     """Those of the asset that are plain data already."""
 
+    wanted: AssetSettings
+    columns: dict[str, int]
     states: dict[str, list[str]]
     sources: Sources
     held: HeldRows
@@ -61,69 +56,101 @@ class _Attributes(Struct):
     mutes: list[Span]
     command_ids: list[str]
     checkup_count: int
-
-
-class _Running(Struct):
-    """What changes with every reading."""
-
-    name: str
-    partition: int
-    settings: AssetSettings
-    sensors: list[str]
-    attributes: _Attributes
-    arrays: dict[str, _Array] | None
+    first_rows: int
+    heard: int
+    offset: int
+    failure: str
 
 
 class _Sample(Struct):
     length: int
     next_number: int
-    segments: dict[int, tuple[_Array, _Array]]
-
-    @classmethod
-    def of(cls, sample: Sample) -> "_Sample":
-        segments = {number: (_Array.of(one.values), _Array.of(one.marks)) for number, one in sample.segments.items()}
-        return cls(sample.length, sample.next_number, segments)
-
-    def sample(self) -> Sample:
-        segments = {n: Segment.of(v.array(np.float64), m.array(np.uint8)) for n, (v, m) in self.segments.items()}
-        return Sample(self.length, segments, self.next_number)
+    numbers: list[int]
 
 
-def snapshot(asset: Asset) -> dict[str, Section]:
-    """Valid between batches."""
-    running = asset.running
-    attributes = _Attributes(*(getattr(asset, name) for name in _Attributes.__struct_fields__))
-    arrays = {name: _Array.of(array) for name, array in running.arrays._asdict().items()} if running else None
-    sections = {
-        "running": _Running(asset.name, asset.partition, asset.settings, list(asset.columns), attributes, arrays),
-        "model": running and running.model,
-        "preset": asset.preset,
-        "sample": asset.sample and _Sample.of(asset.sample),
-        "memory": asset.memory and _Sample.of(asset.memory),
-        "versions": asset.versions,
-    }
-    return {name: Section(VERSIONS[name], msgspec.msgpack.encode(data)) for name, data in sections.items() if data}
+class _Running(Struct):
+    """What may change with every message."""
+
+    name: str
+    settings: AssetSettings
+    attributes: _Attributes
+    arrays: dict[str, _Array] | None
+    samples: dict[str, _Sample]
+    earlier_models: int
+    record: list[Entry]
 
 
-def restore(roster: Roster, sections: dict[str, Section]) -> Asset:
+def lasting_parts(asset: Asset) -> dict[str, object]:
+    """What goes in each section but `running`. None is changed in place, so the same object is the same data."""
+    parts: dict[str, object] = {"model": asset.running and asset.running.model, "preset": asset.preset}
+    parts |= {f"earlier/{at}": model for at, model in enumerate(asset.versions.earlier)}
+    for kind, sample in _samples(asset).items():
+        parts |= {f"{kind}/{number}": segment for number, segment in sample.segments.items()}
+    return {name: part for name, part in parts.items() if part is not None}
+
+
+def running_part(asset: Asset) -> object:
+    """Valid between batches, and to be encoded before the next."""
+    return _Running(
+        name=asset.name,
+        settings=asset.settings,
+        attributes=_Attributes(*(getattr(asset, name) for name in _Attributes.__struct_fields__)),
+        arrays=asset.running and asset.running.arrays._asdict(),
+        samples={kind: _Sample(one.length, one.next_number, [*one.segments]) for kind, one in _samples(asset).items()},
+        earlier_models=len(asset.versions.earlier),
+        record=asset.versions.record,
+    )
+
+
+def encode(name: str, part: object) -> bytes:
+    plain = part[:2] if isinstance(part, Segment) else part
+    data = msgspec.msgpack.encode(plain, enc_hook=lambda array: (array.shape, array.tobytes()))
+    return bytes([VERSIONS[name.partition("/")[0]]]) + data
+
+
+def snapshot(asset: Asset) -> dict[str, bytes]:
+    return {name: encode(name, part) for name, part in {"running": running_part(asset), **lasting_parts(asset)}.items()}
+
+
+def restore(roster: Roster, sections: dict[str, bytes], partition: int = 0) -> Asset:
     """Adds an asset that goes on exactly as the one in the snapshot would have, with the settings that it had."""
     for name, section in sections.items():
-        if section.version != VERSIONS.get(name):
-            raise InterwovenError(f"the saved {name!r} has format {section.version}, from a newer release: upgrade")
+        if section[0] != VERSIONS.get(name.partition("/")[0]):
+            raise NewerFormatError(f"a saved {name!r:.40} has format {section[0]}")
 
-    def read(name: str, kind: type[_T]) -> _T | None:
-        return msgspec.msgpack.decode(sections[name].data, type=kind) if name in sections else None
+    def read(name: str, kind: type[_T]) -> _T:
+        return msgspec.msgpack.decode(memoryview(sections[name])[1:], type=kind)
 
-    saved = msgspec.msgpack.decode(sections["running"].data, type=_Running)
-    asset = roster.create(saved.name, saved.partition, saved.settings)
-    asset.register(saved.sensors)
+    def sample_of(kind: str, sample: _Sample) -> Sample:
+        pairs = {number: read(f"{kind}/{number}", tuple[_Array, _Array]) for number in sample.numbers}
+        segments = {n: Segment.of(_array(v, np.float64), _array(m, np.uint8)) for n, (v, m) in pairs.items()}
+        return Sample(sample.length, segments, sample.next_number)
+
+    saved = read("running", _Running)
+    samples = {kind: sample_of(kind, sample) for kind, sample in saved.samples.items()}
+    model, preset = (read(name, Model) if name in sections else None for name in ("model", "preset"))
+    versions = Versions([read(f"earlier/{at}", bytes) for at in range(saved.earlier_models)], saved.record)
+    running = saved.arrays and Running(
+        Arrays(**{name: _array(saved.arrays[name], dtype) for name, dtype in _DTYPES.items()}), model
+    )
+
+    asset = roster.create(saved.name, partition, saved.settings)
+    roster.sensors += len(saved.attributes.columns) - len(asset.columns)  # Whatever the limit is now.
     for name, value in structs.asdict(saved.attributes).items():
         setattr(asset, name, value)
-    samples = read("sample", _Sample), read("memory", _Sample)
-    asset.sample, asset.memory = (one.sample() if one else None for one in samples)
-    asset.preset, asset.versions = read("preset", Model), read("versions", Versions) or Versions()
-    if saved.arrays:
-        empty = new_arrays(1, 1, 0)._asdict()
-        arrays = Arrays(**{name: saved.arrays[name].array(like.dtype) for name, like in empty.items()})
-        asset.run_on(arrays, read("model", Model))
+    asset.wanted = asset.settings if asset.wanted == asset.settings else asset.wanted
+    asset.sample, asset.memory, asset.preset = samples.get("sample"), samples.get("memory"), preset
+    asset.versions = versions
+    if running:
+        asset.run_on(*running)
+    if not asset.is_newcomer:
+        del roster.newcomers[asset.name]
     return asset
+
+
+def _samples(asset: Asset) -> dict[str, Sample]:
+    return {kind: sample for kind, sample in (("sample", asset.sample), ("memory", asset.memory)) if sample}
+
+
+def _array(saved: _Array, dtype: Any) -> NDArray[Any]:
+    return np.frombuffer(saved.data, dtype).reshape(saved.shape)

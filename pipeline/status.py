@@ -11,7 +11,6 @@ from interwoven.pipeline.dependencies.moments import correlation_of, covariance_
 from interwoven.pipeline.frames.grid import time_of
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.state import ABSENT, FROZEN, NOISY, OUT_OF_RANGE, Arrays
-from interwoven.schemas.condition import parse_condition
 from interwoven.schemas.times import format_duration, format_time
 from interwoven.schemas.wording import counted, some
 
@@ -28,6 +27,8 @@ Cause = Literal[
     "no_relations",
     "missing_sensors",
     "unknown_sensors",
+    "failed",
+    "second_partition",  # Which only a worker can tell.
 ]
 Ailment = Literal["missing", "frozen", "noisy", "out_of_range", "unlearned"]
 
@@ -86,6 +87,8 @@ class Peak(NamedTuple):
 
 def status_of(asset: Asset) -> Status:
     period, running = asset.period, asset.running
+    if asset.failure:
+        return Status("degraded", "failed", f"stopped by {asset.failure}: relearn, rollback, import or forget it", 0)
     if running is None:
         return Status("learning", "starting", "waiting for enough readings to tell how often they come", 0)
     (arrays, model), head = running, running.arrays.head[0]
@@ -172,8 +175,7 @@ def edges_of(asset: Asset) -> list[Edge]:
 
 
 def _doing(asset: Asset, arrays: Arrays, model: Model, unwatched: dict[str, Ailment]) -> tuple[State, Cause, str]:
-    settings, head = asset.settings, arrays.head[0]
-    clauses = parse_condition(settings.off_when).clauses if settings.off_when else []
+    settings, clauses, head = asset.settings, asset.clauses, arrays.head[0]
     named = [
         *(settings.sensors or ()),
         *(settings.targets or ()),
@@ -187,7 +189,9 @@ def _doing(asset: Asset, arrays: Arrays, model: Model, unwatched: dict[str, Ailm
             f"the settings name sensors that did not report while it learned: {some(unknown)}",
         )
     for sensor, state, *_ in clauses:
-        if state and (alike := [one for one in asset.states[sensor] if one != state and one.lower() == state.lower()]):
+        if state and (
+            alike := [one for one in asset.states.get(sensor, ()) if one != state and one.lower() == state.lower()]
+        ):
             return "degraded", "unknown_sensors", f"off_when has {sensor} as {state}, but it reports {alike[0]}"
     if not model.relations:
         return "degraded", "no_relations", "no sensor reported often enough to learn from"

@@ -23,7 +23,7 @@ Kind = Literal[
     "resolution_changed",
     "model_refitted",
 ]
-ResolvedBy = Literal["recovery", "accept", "new_model"]
+ResolvedBy = Literal["recovery", "accept", "new_model", "forget"]
 Change = Literal["opened", "updated", "resolved", "noted"]
 Severity = Literal["info", "warning", "critical"]
 

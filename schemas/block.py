@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from interwoven.schemas.nesting import check_nesting
 from interwoven.schemas.reading import Name
 from interwoven.schemas.rejection import UnreadableError
 
@@ -71,9 +72,10 @@ def decode_block(message: bytes) -> Block:
     if version != VERSION:
         raise UnreadableError("unknown_version", f"block version {version}; this release reads version {VERSION}")
     body = _PREFIX.size + header_length
+    check_nesting(message[_PREFIX.size : body])
     try:
         header = _decode_header(message[_PREFIX.size : body])
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise UnreadableError("malformed", f"block header: {error}") from None
     width = len(header.sensors)
     rows, spare = divmod(len(message) - body, 8 * (1 + width))

@@ -2,10 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
+import msgspec
 from msgspec import Meta, Struct
 
+from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_NOTE_LENGTH
 from interwoven.schemas.reading import Instant, Name
+from interwoven.schemas.settings import AssetSettings
 
 _Alert = Annotated[Name, Meta(description="The id of an open alert. Default: all that are open")]
 
@@ -30,7 +33,12 @@ class Mute(_Action, frozen=True, kw_only=True, tag="mute"):
     """Open no alert, and learn nothing, from readings in this span."""
 
     start: Annotated[Instant, Meta(description="Default: the asset's present time")] | None = None
-    end: Instant
+    end: Instant | None = None
+    duration: Annotated[str, Meta(description="Such as 4h, in place of an end")] | None = None
+
+    def __post_init__(self) -> None:
+        if (self.end is None) == (self.duration is None):
+            raise ValueError("a mute needs either an end or a duration")
 
 
 class Unmute(_Action, frozen=True, kw_only=True, tag="unmute"):
@@ -53,7 +61,17 @@ class Import(_Action, frozen=True, kw_only=True, tag="import"):
     model: dict[str, Any]
 
 
-Action = Ack | Accept | Mute | Unmute | Relearn | Rollback | Import
+class Forget(_Action, frozen=True, kw_only=True, tag="forget"):
+    """Resolve the asset's alerts and drop all that is known of it. A later reading starts it afresh."""
+
+
+class Configure(_Action, frozen=True, kw_only=True, tag="configure"):
+    """Use these settings from here on. A worker sends this itself when its settings have changed."""
+
+    settings: AssetSettings
+
+
+Action = Ack | Accept | Mute | Unmute | Relearn | Rollback | Import | Forget | Configure
 
 
 class Command(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -63,3 +81,20 @@ class Command(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     command: Action
     id: Annotated[Name, Meta(description="A command with the id of one of the last 64 is skipped")] | None = None
     version: Literal[1] = 1
+
+
+def command_of(asset: str, action: str, id: str | None = None, **fields: Any) -> Command:
+    """Checked as a worker will check it."""
+    try:
+        message = msgspec.json.encode({"asset": asset, "command": {"action": action, **fields}, "id": id})
+        return msgspec.json.decode(message, type=Command)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InterwovenError(f"cannot {action}: {error}") from None
+
+
+class Receipt(Struct, frozen=True):
+    """What became of the command at this offset."""
+
+    offset: int
+    applied: bool
+    detail: str

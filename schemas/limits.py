@@ -17,3 +17,9 @@ MAX_STATES = 16
 
 # An operator's note is kept in the asset's state and repeated in alerts.
 MAX_NOTE_LENGTH = 2000
+
+# Sixteen times what a broker takes by default, and room for the model of a thousand sensors, which travels compressed.
+MAX_MESSAGE_BYTES = 16 * 2**20
+
+# A reading has two levels of JSON, and a model that is imported has ten.
+MAX_NESTING = 32

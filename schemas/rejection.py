@@ -17,7 +17,10 @@ Reason = Literal[
     "bad_name",
     "too_many_sensors",
     "too_many_states",
-    "second_partition",
+    "too_many_assets",
+    "too_large",
+    "too_deep",
+    "engine_error",
     "bad_command",
 ]
 

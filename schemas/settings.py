@@ -11,8 +11,9 @@ import msgspec
 from msgspec import Meta, Struct, structs
 
 from interwoven.schemas.condition import parse_condition
+from interwoven.schemas.connection import parse_connection
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.limits import MAX_LAG
+from interwoven.schemas.limits import MAX_LAG, MAX_MAGNITUDE
 from interwoven.schemas.times import duration_text, parse_duration, parse_span, parse_time, to_datetime, to_micros
 from interwoven.schemas.topics import Topics
 
@@ -39,6 +40,10 @@ class RelationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     def __post_init__(self) -> None:
         if self.limits and not self.limits[0] < self.limits[1]:
             raise ValueError(f"limits are the lowest valid reading and then the highest, not {list(self.limits)}")
+        if self.limits:  # JSON has no infinity, and no reading is larger than this.
+            structs.force_setattr(
+                self, "limits", tuple(max(min(one, MAX_MAGNITUDE), -MAX_MAGNITUDE) for one in self.limits)
+            )
         if self.longest_lag() > MAX_LAG:
             raise ValueError(f"d × nd is {self.longest_lag()} frames and may be {MAX_LAG} at most: set a longer step")
 
@@ -101,7 +106,9 @@ class AssetSettings(RelationSettings, frozen=True, kw_only=True):
 class Settings(AssetSettings, frozen=True, kw_only=True):
     """The settings file. Asset settings at the top level apply to every asset."""
 
-    bootstrap: Annotated[str, Meta(min_length=1, description="Kafka brokers, as host:port,host:port")] | None = None
+    bootstrap: (
+        Annotated[str, Meta(min_length=1, description="host:port,host:port, or a URL for TLS and SASL")] | None
+    ) = None
     topic_prefix: Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$")] = "interwoven"
     group: Annotated[str, Meta(min_length=1, description="Consumer group. Default: <topic_prefix>.workers")] | None = (
         None
@@ -109,17 +116,30 @@ class Settings(AssetSettings, frozen=True, kw_only=True):
     metrics_host: str = "127.0.0.1"
     metrics_port: Annotated[int, Meta(ge=0, le=65535, description="0 picks a free port")] = 9464
     max_future: Annotated[str, Meta(description="How far a reading's time may lie ahead of its arrival")] = "1d"
+    max_assets: Annotated[int, Meta(ge=1, description="Assets on one partition")] = 5000
+    max_sensors: Annotated[int, Meta(ge=1, description="Sensors of all the assets on one partition")] = 250_000
+    checkpoint_every: Annotated[str, Meta(description="The longest that a change goes unsaved")] = "10m"
+    session_timeout: Annotated[str, Meta(description="How soon a dead worker's partitions move")] = "30s"
+    stall_after: Annotated[str, Meta(description="How long lag may stand still before /healthz fails")] = "10m"
+    log_format: Annotated[Literal["text", "json"], Meta(description="Default: text on a terminal")] | None = None
+    log_level: Literal["debug", "info", "warning"] = "info"
     assets: Annotated[dict[str, AssetSettings], Meta(description="Overrides by asset pattern; later ones win")] = {}
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_durations(self, "max_future")
+        _check_durations(self, "max_future", "checkpoint_every", "session_timeout", "stall_after")
+        if self.bootstrap:
+            _parsed("bootstrap", parse_connection, self.bootstrap)
         for override in self.assets.values():
             _layered(AssetSettings, self, override)
 
     @property
     def topics(self) -> Topics:
         return Topics.under(self.topic_prefix)
+
+    @property
+    def consumer_group(self) -> str:
+        return self.group or f"{self.topic_prefix}.workers"
 
     def for_asset(self, name: str) -> AssetSettings:
         matching = (own for pattern, own in self.assets.items() if matches(pattern, name))

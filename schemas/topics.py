@@ -17,11 +17,17 @@ class Topics(NamedTuple):
     def under(cls, prefix: str) -> "Topics":
         return cls(*(f"{prefix}.{name}" for name in cls._fields))
 
+    @property
+    def aligned(self) -> tuple[str, ...]:
+        """Those in which an asset has the same partition number."""
+        return self.state, self.summaries, self.readings
+
     def configs(self) -> dict[str, dict[str, str]]:
         # Kafka never compacts the active segment, so compacted topics roll theirs often.
         compacted = {
             "cleanup.policy": "compact",
             "segment.bytes": str(64 * 2**20),
+            "min.cleanable.dirty.ratio": "0.3",
             "max.compaction.lag.ms": str(_DAY_MS),
         }
         return {

@@ -7,7 +7,7 @@ import pandas as pd
 
 from interwoven import Monitor
 from interwoven.pipeline.engine import Engine
-from interwoven.pipeline.intake.batch import Message
+from interwoven.pipeline.ports import Message
 from interwoven.pipeline.state import BREAK, FRESH, HELD, MISSING
 from interwoven.schemas.alert import AlertLog
 from interwoven.schemas.block import Block, BlockHeader, encode_block

@@ -46,7 +46,7 @@ def backtest(block: Block, settings: Settings, on_rows: Callable[[int], None]) -
         asset=name,
         rows=len(block.times),
         status=status,
-        model=None if status.score is None else monitor.model(name),
+        model=None if status.score is None else asset.standing_model(),
         alerts=[alert for alert in monitor.alerts if alert.pages],
         notices=[alert for alert in monitor.alerts if not alert.pages],
         history=monitor.history(name),

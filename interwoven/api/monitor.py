@@ -11,9 +11,8 @@ import pandas as pd
 
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.engine import Engine
-from interwoven.pipeline.intake.batch import Message
+from interwoven.pipeline.ports import Message
 from interwoven.pipeline.relations.model import Model
-from interwoven.pipeline.residuals.program import as_it_stands
 from interwoven.pipeline.status import Status, dependencies_of, status_of
 from interwoven.pipeline.upkeep.exchange import export_model
 from interwoven.pipeline.upkeep.versions import Entry
@@ -21,10 +20,11 @@ from interwoven.producers.playback import play
 from interwoven.producers.tables import block_of, blocks_of, header_of
 from interwoven.schemas.alert import Alert, AlertLog
 from interwoven.schemas.block import Block
+from interwoven.schemas.command import command_of
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.rejection import Rejection
 from interwoven.schemas.settings import Settings, settings_from
-from interwoven.schemas.times import duration_text, parse_duration, parse_time, to_datetime, to_micros
+from interwoven.schemas.times import duration_text, parse_time, to_datetime, to_micros
 
 RECENT_REJECTIONS = 100
 
@@ -116,16 +116,9 @@ class Monitor:
         note: str = "",
     ) -> list[Alert]:
         """Open no alert from `start`, or the asset's newest reading, until `end` or for `duration`."""
-        if (end is None) == (duration is None):
-            raise InterwovenError("a mute needs either an end or a duration")
-        first = None if start is None else _instant(start)
-        if duration is not None:
-            if first is None and not self._asset(asset).running:
-                raise InterwovenError(f"{asset} has had too few readings to tell its time: give the mute a start")
-            end = to_datetime(
-                (to_micros(first) if first else self._asset(asset).now) + parse_duration(duration_text(duration))
-            )
-        return self._act(asset, "mute", note, start=first, end=_instant(end))
+        first, last = (None if time is None else _instant(time) for time in (start, end))
+        length = None if duration is None else duration_text(duration)
+        return self._act(asset, "mute", note, start=first, end=last, duration=length)
 
     def unmute(self, asset: str = "asset", *, note: str = "") -> list[Alert]:
         return self._act(asset, "unmute", note)
@@ -138,12 +131,13 @@ class Monitor:
         """Undo the last refit, accept, relearn or import."""
         return self._act(asset, "rollback", note)
 
+    def forget(self, asset: str = "asset") -> list[Alert]:
+        """Resolve the asset's alerts and drop all that is known of it."""
+        return self._act(asset, "forget", "")
+
     def export_model(self, asset: str = "asset") -> str:
         """The model that watches the asset, as JSON."""
-        found = self._asset(asset)
-        if found.period or not found.running or not found.running.model:
-            raise InterwovenError(f"{asset} has no model to export: it is still learning")
-        return export_model(as_it_stands(found.running.arrays, found.running.model))
+        return export_model(self._asset(asset).standing_model())
 
     def import_model(self, asset: str, model: str | bytes, *, note: str = "") -> list[Alert]:
         """Watch the asset with an exported model. One that has not reported yet then needs no learning."""
@@ -155,10 +149,7 @@ class Monitor:
 
     def _act(self, asset: str, action: str, note: str, **fields: Any) -> list[Alert]:
         """As a record, exactly as it would reach a worker."""
-        try:
-            record = msgspec.json.encode({"asset": asset, "command": {"action": action, "note": note, **fields}})
-        except (TypeError, ValueError) as error:
-            raise InterwovenError(f"cannot {action}: {error}") from None
+        record = msgspec.json.encode(command_of(asset, action, note=note, **fields))
         output = self.engine.process([Message(record, clock.time_ns() // 1000_000)])
         for rejection in output.rejections:
             if rejection.reason == "bad_command":

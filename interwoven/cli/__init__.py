@@ -1,18 +1,19 @@
 """The command line. Commands import the engine and Kafka only when they run, so that --help is quick."""
 
-import logging
 import sys
 from typing import Annotated
 
 import typer
 
-from interwoven.cli import alerts, demo, publish, replay, simulate, topics, worker
+from interwoven.cli import alerts, asset, demo, publish, replay, simulate, topics, worker
+from interwoven.cli.logs import TextFormatter, log_with
 from interwoven.schemas.errors import InterwovenError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (demo.demo, replay.replay, publish.publish, simulate.simulate, worker.worker, alerts.alerts):
     app.command()(command)
 app.add_typer(topics.app, name="topics")
+app.add_typer(asset.app, name="asset")
 
 
 def _print_version(asked: bool) -> None:
@@ -31,9 +32,7 @@ def interwoven(
 
 
 def main() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-    logging.getLogger("interwoven").addHandler(handler)
+    log_with(TextFormatter())
     try:
         sys.exit(app(prog_name="interwoven", standalone_mode=False))
     except InterwovenError as error:

@@ -9,11 +9,13 @@ from threading import Event
 from typing import NamedTuple
 
 from msgspec import structs
+from prometheus_client import CollectorRegistry
 
 from interwoven.cli.demo_view import Scene, showing
-from interwoven.consumers.exporter import registry_of
+from interwoven.consumers.exporter import registry_of, worker_registry
 from interwoven.consumers.server import MetricsServer
 from interwoven.consumers.tally import Tally
+from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.engine import Engine
 from interwoven.producers.simulator.faults import Fault
 from interwoven.producers.simulator.plant import Plant
@@ -34,10 +36,9 @@ FAULTS = {
 
 
 class Pipeline(NamedTuple):
-    engine: Engine
-    tally: Tally
+    assets: Callable[[], list[Asset]]
+    registry: CollectorRegistry
     send: Callable[[list[Block]], None]
-    lag: Callable[[], dict[int, int]] = dict
 
 
 def run_demo(settings: Settings, seconds: float) -> None:
@@ -46,8 +47,8 @@ def run_demo(settings: Settings, seconds: float) -> None:
     start = (time.time_ns() // 1000 - WEEK - ticks * FRAMES_A_TICK * STEP) // DAY * DAY
     plant = Plant(ASSETS, start, STEP, SEED, list(FAULTS))
     with MetricsServer(settings) as server, (_on_kafka if settings.bootstrap else _in_process)(settings) as pipeline:
-        server.start(registry_of(pipeline.engine.roster, pipeline.tally, pipeline.lag))
-        with showing(Scene(plant, pipeline.engine.roster, FAULTS, server.url)) as refresh:
+        server.start(pipeline.registry)
+        with showing(Scene(plant, pipeline.assets, FAULTS, server.url)) as refresh:
             for tick in range(ticks):
                 began = time.monotonic()
                 pipeline.send(
@@ -60,8 +61,14 @@ def run_demo(settings: Settings, seconds: float) -> None:
 @contextmanager
 def _in_process(settings: Settings) -> Iterator[Pipeline]:
     engine, tally = Engine(settings), Tally()
+
+    def assets() -> list[Asset]:
+        return list(engine.roster.by_name.values())
+
     yield Pipeline(
-        engine, tally, lambda blocks: tally.add(len(blocks), engine.process_blocks(blocks, time.time_ns() // 1000))
+        assets,
+        registry_of(assets, tally),
+        lambda blocks: tally.add(len(blocks), engine.process_blocks(blocks, time.time_ns() // 1000)),
     )
 
 
@@ -93,7 +100,7 @@ def _on_kafka(settings: Settings) -> Iterator[Pipeline]:
                         if working.done():
                             working.result()
 
-                    yield Pipeline(worker.engine, worker.tally, send, lambda: worker.subscription.lag)
+                    yield Pipeline(worker.assets, worker_registry(worker), send)
             finally:
                 stop.set()
     finally:

@@ -12,7 +12,6 @@ from rich.table import Table
 from rich.text import Text
 
 from interwoven.pipeline.asset import Asset
-from interwoven.pipeline.roster import Roster
 from interwoven.pipeline.status import status_of
 from interwoven.producers.simulator.faults import Fault
 from interwoven.producers.simulator.plant import Plant
@@ -27,7 +26,7 @@ _LINES = 9
 
 class Scene(NamedTuple):
     plant: Plant
-    roster: Roster
+    assets: Callable[[], list[Asset]]
     faults: dict[Fault, str]
     url: str
 
@@ -41,8 +40,8 @@ class Story:
         self._open: dict[str, Alert] = {}
 
     def news(self) -> Iterator[Text]:
-        plant, roster, faults, _ = self._scene
-        now, assets = plant.frames * plant.step, list(roster.by_name.values())
+        plant, held, faults, _ = self._scene
+        now, assets = plant.frames * plant.step, held()
         for asset in assets:
             status = status_of(asset)
             if status.cause in ("learning", "ok") and self._is_new(asset.name, status.state):
@@ -95,8 +94,9 @@ def _screen(scene: Scene, lines: list[Text]) -> RenderableType:
     table = Table(box=None, pad_edge=False, expand=True)
     for name, width in (("asset", 12), ("status", 10), ("score", 10), ("suspects, or a relation", None)):
         table.add_column(name, width=width, ratio=None if width else 1, no_wrap=True)
+    assets = {asset.name: asset for asset in scene.assets()}
     for name in scene.plant.assets:
-        if asset := scene.roster.by_name.get(name):
+        if asset := assets.get(name):
             table.add_row(name, *_cells(asset))
     story = Table.grid(padding=(0, 2))
     story.add_column(no_wrap=True)

@@ -7,13 +7,18 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from interwoven.schemas.connection import KEY_PASSWORD_VARIABLE, PASSWORD_VARIABLE
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings, settings_from
 
 PREFIX = "INTERWOVEN_"
 
+_NOT_SETTINGS = (f"{PREFIX}CONFIG", PASSWORD_VARIABLE, KEY_PASSWORD_VARIABLE)
+
 Config = Annotated[Path | None, Option(envvar=f"{PREFIX}CONFIG", metavar="FILE", help="A TOML file of settings.")]
-Bootstrap = Annotated[str | None, Option(metavar="HOST:PORT", help="Kafka brokers, separated by commas.")]
+Bootstrap = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Kafka brokers, or a URL such as sasl_ssl://USER@HOST:PORT.")
+]
 TopicPrefix = Annotated[
     str | None, Option(metavar="NAME", help="The start of the topics' names. [default: interwoven]")
 ]
@@ -25,6 +30,7 @@ Step = Annotated[str | None, Option(metavar="DURATION", help="Time between frame
 Sensitivity = Annotated[
     float | None, Option(metavar="X", help="Above 1 for more alerts, below for fewer. [default: 1]")
 ]
+Group = Annotated[str | None, Option(metavar="NAME", help="The workers' consumer group. [default: PREFIX.workers]")]
 MetricsHost = Annotated[str | None, Option(metavar="HOST", help="The address to serve on. [default: 127.0.0.1]")]
 MetricsPort = Annotated[int | None, Option(metavar="PORT", help="The port of /metrics; 0 picks one. [default: 9464]")]
 
@@ -33,7 +39,7 @@ def load_settings(config: Path | None, **flags: Any) -> Settings:
     variables = {
         name.removeprefix(PREFIX).lower(): value
         for name, value in os.environ.items()
-        if name.startswith(PREFIX) and name != f"{PREFIX}CONFIG" and value
+        if name.startswith(PREFIX) and name not in _NOT_SETTINGS and value
     }
     for key in variables.keys() & {"sensors", "targets", "exclude", "limits"}:
         variables[key] = [name.strip() for name in variables[key].split(",")]  # type: ignore[assignment]

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median_low
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
 
 from typer import Argument, Option
 
@@ -38,6 +39,7 @@ def replay(
     sensitivity: Sensitivity = None,
     labels: Annotated[Path | None, Option(metavar="CSV", help="Known faults to score: asset,start,end.")] = None,
     alerts: Annotated[Path | None, Option(metavar="OUT.jsonl", help="Write the alerts here, one a line.")] = None,
+    models: Annotated[Path | None, Option(metavar="FOLDER", help="Write each asset's model here, to import.")] = None,
     equations: Annotated[bool, Option("--equations", help="Print the relations that were learned.")] = False,
     config: Config = None,
 ) -> None:
@@ -71,8 +73,24 @@ def replay(
         raise InterwovenError(
             "learning never ended, so nothing was monitored: give more rows or an earlier --learn-until"
         )
+    if models:
+        _write_models(models, results)
     if faults is not None:
         _report_labels(score_labels(faults, results))
+
+
+def _write_models(folder: Path, results: "list[Backtest]") -> None:
+    from interwoven.pipeline.upkeep.exchange import export_model
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InterwovenError(f"cannot make the folder {folder}: {error.strerror}") from None
+    for result in results:
+        if result.model:
+            with writing(path := folder / f"{quote(result.asset, safe=' ')}.json") as file:
+                file.write(export_model(result.model))
+            print(plain(f"Wrote the model of {result.asset} to {path}"))
 
 
 def _report_labels(scored: "Scored") -> None:

@@ -1,15 +1,16 @@
 """interwoven worker"""
 
-import logging
 import signal
 from threading import Event
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
+from interwoven.cli.logs import start_logging
 from interwoven.cli.options import (
     Bootstrap,
     Config,
+    Group,
     LearnFor,
     LearnUntil,
     MetricsHost,
@@ -19,6 +20,7 @@ from interwoven.cli.options import (
     TopicPrefix,
     load_settings,
 )
+from interwoven.schemas.errors import InterwovenError
 
 
 def worker(
@@ -29,7 +31,8 @@ def worker(
     sensitivity: Sensitivity = None,
     metrics_port: MetricsPort = None,
     metrics_host: MetricsHost = None,
-    group: Annotated[str | None, Option(metavar="NAME", help="Consumer group. [default: PREFIX.workers]")] = None,
+    group: Group = None,
+    log_format: Annotated[str | None, Option(metavar="text|json", help="[default: text on a terminal]")] = None,
     topic_prefix: TopicPrefix = None,
     config: Config = None,
 ) -> None:
@@ -44,22 +47,30 @@ def worker(
         metrics_port=metrics_port,
         metrics_host=metrics_host,
         group=group,
+        log_format=log_format,
         topic_prefix=topic_prefix,
     )
-    from interwoven.consumers.exporter import registry_of
+    from interwoven.consumers.exporter import worker_registry
     from interwoven.consumers.server import MetricsServer
     from interwoven.consumers.worker import Worker, collect_rarely
 
-    log, stop = logging.getLogger("interwoven"), Event()
-    log.setLevel(logging.INFO)
-    with MetricsServer(settings) as server:
-        running = Worker(settings)
-        subscription = running.subscription
-        registry = registry_of(running.engine.roster, running.tally, lambda: subscription.lag)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stop.set())
-        server.start(registry, lambda: subscription.joined)
-        log.info("reading %s in group %s; metrics at %s", settings.topics.readings, subscription.group, server.url)
-        collect_rarely()
-        running.run(stop)
-    log.info("stopped")
+    log, stop = start_logging(settings), Event()
+
+    def ask_to_stop(number: int, frame: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)  # A second one ends it at once.
+
+    try:
+        with MetricsServer(settings) as server:
+            running = Worker(settings)
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, ask_to_stop)
+            server.start(worker_registry(running), lambda: running.is_ready, lambda: not running.lookout.stalled)
+            where = settings.topics.readings, settings.consumer_group, server.url
+            log.info("reading %s in group %s; metrics at %s", *where, extra={"event": "started"})
+            collect_rarely()
+            running.run(stop)
+    except InterwovenError as error:
+        log.error("error: %s", error, extra={"event": "exit"})
+        raise Exit(1) from None
+    log.info("stopped", extra={"event": "stopped"})

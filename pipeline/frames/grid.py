@@ -39,7 +39,7 @@ class Grid(NamedTuple):
 
 def time_of(arrays: Arrays, index: int) -> int:
     head = arrays.head[0]
-    return int(index * head["step"] + head["phase"])
+    return int(index) * int(head["step"]) + int(head["phase"])
 
 
 def first_index_from(arrays: Arrays, time: int) -> int:

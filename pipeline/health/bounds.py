@@ -50,7 +50,7 @@ def set_bounds(
             sensor["trouble"], sensor["zigzags"], sensor["zigzag_count"], sensor["noisy_for"] = SOUND, 0, 0, 0
         sensor["noisy_above"] = sharp if plain else math.inf
         sensor["lowest"], sensor["highest"] = own.limits or (_absurd(profile) if plain else (-math.inf, math.inf))
-        sensor["resets"] = profile.counter and not profile.resets
+        sensor["resets"] = max(sensor["resets"], 1) if profile.counter and not profile.resets else 0
 
 
 def _absurd(profile: Profile) -> tuple[float, float]:

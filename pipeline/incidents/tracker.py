@@ -30,6 +30,9 @@ class Tracker(Struct):
     def alerts(self) -> list[Alert]:
         return [incident.alert for incident in self.incidents if incident.alert]
 
+    def suspects(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for alert in self.alerts() for name in alert.suspects))
+
     def review(self, moment: Moment) -> list[AlertEvent]:
         count, events = moment.frame_count, []
         for at in () if moment.arrays.head[0]["muted"] else newly_broken(moment.arrays):
@@ -55,7 +58,7 @@ class Tracker(Struct):
 
     def spare(self, moment: Moment) -> None:
         """A loose relation that followed a suspect would break when that is mended."""
-        suspects = {name for alert in self.alerts() for name in alert.suspects}
+        suspects = set(self.suspects())
         moment.arrays.relations["spared"] = [not suspects.isdisjoint(one.sensors) for one in moment.model.relations]
 
     def wake_count(self, moment: Moment) -> int:
@@ -72,6 +75,11 @@ class Tracker(Struct):
         self.incidents = tuple(other for other in self.incidents if other is not incident)
         time = to_datetime(max(moment.time, to_micros(incident.alert.fired_at) + 1))
         return _event(incident, "resolved", structs.replace(incident.alert, resolved_at=time, resolved_by=by), moment)
+
+    def resolve_all(self, by: ResolvedBy, moment: Moment) -> list[AlertEvent]:
+        events = [self.resolve(incident, by, moment) for incident in self.incidents if incident.alert]
+        self.incidents = ()  # An exception may have left one without its alert.
+        return events
 
     def acknowledge(self, incident: Incident, note: str, moment: Moment) -> AlertEvent:
         assert incident.alert

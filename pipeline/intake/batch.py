@@ -1,106 +1,117 @@
 """Decodes the messages of one poll into flat rows for the engine."""
 
 import struct
-from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator
 
 import msgspec
 import numpy as np
 
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.commands import Order
+from interwoven.pipeline.containment import contained
+from interwoven.pipeline.frames.grid import FIRST_READINGS
 from interwoven.pipeline.frames.sources import MAX_SOURCES
+from interwoven.pipeline.intake.admission import hear, make_room
 from interwoven.pipeline.intake.rows import COMMAND, FLUSH, SKIPPED, Layout, Rows
 from interwoven.pipeline.intake.salvage import command_in, salvage
 from interwoven.pipeline.intake.states import Refused, admit, block_of_numbers, numbers_of
+from interwoven.pipeline.ports import Output, Record
 from interwoven.pipeline.roster import Roster
 from interwoven.pipeline.upkeep.exchange import import_model
 from interwoven.schemas.block import MAGIC, Block, decode_block
 from interwoven.schemas.command import Command, Import, Mute
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.limits import MAX_NAME_LENGTH, MAX_SENSORS, MAX_STATES
+from interwoven.schemas.limits import MAX_MESSAGE_BYTES, MAX_NAME_LENGTH, MAX_SENSORS, MAX_STATES
+from interwoven.schemas.nesting import check_nesting
 from interwoven.schemas.reading import Reading
-from interwoven.schemas.rejection import Reason, Rejection, UnreadableError
+from interwoven.schemas.rejection import Reason, UnreadableError
 from interwoven.schemas.times import EARLIEST, EPOCH, LATEST, MICROSECOND, format_time, to_micros
 from interwoven.schemas.wording import some
 
 # An asset's messages may each name another subset of its sensors, so its cache of layouts is emptied once it holds
-# this many more than one for each sensor.
-SPARE_LAYOUTS = 128
+# about this many bytes for each sensor, and for this many more.
+LAYOUT_BYTES = 2048
+SPARE_SENSORS = 32
 
-# A rejection quotes this much of its message, so that it fits Kafka's default limit of 1 MB once encoded.
-MOST_QUOTED_BYTES = 512 * 1024
+# A batch ends once this many of its assets may have a fit to do, so that a worker is never busy for long.
+MOST_WAKING = 4
 
 _PROBLEMS = {
     "not_finite": "not a finite number",
     "wrong_type": "not a number",
     "too_many_states": f"a sensor of text may have {MAX_STATES} states at most",
-    "too_many_sensors": f"an asset may have {MAX_SENSORS} sensors at most",
+    "too_many_sensors": f"an asset may have {MAX_SENSORS} sensors at most, and a partition max_sensors",
 }
 
+
+class _Plain(Reading, forbid_unknown_fields=True):
+    """It has two levels, so its nesting needs no check."""
+
+
+_decode_plain: Callable[[bytes], Reading] = msgspec.json.Decoder(_Plain).decode
 _decode_reading = msgspec.json.Decoder(Reading).decode
 
 
-class Record(Protocol):
-    """A message as Kafka delivers it. `timestamp` is when it arrived, in milliseconds."""
-
-    @property
-    def value(self) -> bytes | None: ...
-    @property
-    def partition(self) -> int: ...
-    @property
-    def offset(self) -> int: ...
-    @property
-    def timestamp(self) -> int: ...
-
-
-class Message(NamedTuple):
-    """A record that did not come through Kafka."""
-
-    value: bytes | None
-    timestamp: int
-    offset: int = 0
-    partition: int = 0
+def _decode_with_extras(message: bytes) -> Reading:
+    check_nesting(message)
+    return _decode_reading(message)
 
 
 class Batch:
-    def __init__(self, assets: Roster, max_future: int) -> None:
-        self._assets, self._max_future = assets, max_future
+    def __init__(self, assets: Roster, max_future: int, output: Output, guarded: bool) -> None:
+        self._assets, self._max_future, self.output, self._guarded = assets, max_future, output, guarded
         self._parts: list[bytes] = []
         self._extra_rows = 0  # Beyond one for each chunk.
+        self._decode = _decode_plain
         self.origins: list[Record] = []  # For each chunk.
-        self.orders: dict[int, Order] = {}  # For each chunk that is a command.
-        self.rejections: list[Rejection] = []
+        self.order: Order | None = None  # A command ends its batch, as it may change how later messages are read.
+        self.waking: set[Asset] = set()
+        self.evicted: list[Asset] = []
+        self.forgotten: list[Asset] = []
 
     def rows(self) -> Rows:
         return Rows.of(self._parts, len(self.origins), len(self.origins) + self._extra_rows)
 
-    def add(self, records: Iterable[Record]) -> None:
-        """The loop is the hot path: a clean reading of a known shape. Anything else takes `_add_slowly`."""
-        assets, max_future = self._assets.by_name, self._max_future
+    def add(self, records: Iterator[Record]) -> bool:
+        """Returns whether the batch ended before the records did.
+
+        The loop is the hot path: a clean reading of a known shape. Anything else takes `_add_slowly`.
+        """
+        assets, max_future, decode = self._assets.by_name, self._max_future, self._decode
         add_part, add_origin = self._parts.append, self.origins.append
         for record in records:
             try:
-                reading = _decode_reading(record.value)  # type: ignore[arg-type]
-                asset, values = assets[reading.asset], reading.values
+                message: bytes = record.value  # type: ignore[assignment]
+                if len(message) > MAX_MESSAGE_BYTES:
+                    raise ValueError
+                reading = decode(message)
+                asset, values, arrival = assets[reading.asset], reading.values, record.timestamp
                 head, pack_row = asset.layouts[tuple(values)]
                 time = (reading.time - EPOCH) // MICROSECOND
-                if EARLIEST <= time <= record.timestamp * 1000 + max_future and record.partition == asset.partition:
-                    row = pack_row(1, time, *values.values())
-                    add_part(head)
-                    add_part(row)
-                    add_origin(record)
+                if not EARLIEST <= time <= arrival * 1000 + max_future:
+                    raise ValueError
+                row = pack_row(1, time, *values.values())
+            except (ValueError, KeyError, TypeError, struct.error, UnreadableError):
+                self._add_slowly(record)
+                decode = self._decode
+            else:
+                add_part(head)
+                add_part(row)
+                add_origin(record)
+                asset.heard, asset.offset = arrival, record.offset
+                if time < asset.wake_time:
                     continue
-            except (ValueError, KeyError, TypeError, RecursionError, struct.error):
-                pass
-            self._add_slowly(record)
+                self.waking.add(asset)
+            if self.order or len(self.waking) >= MOST_WAKING:
+                return True
+        return False
 
     def add_block(self, block: Block, record: Record) -> None:
         header = block.header
         block = self._timely(block, record)
         if not len(block.times) and header.asset not in self._assets.by_name and not header.source:
             return
-        asset = self._asset(header.asset, record)
+        asset = self._asset(header.asset, record, len(block.times), len(header.sensors))
         if header.states:
             refused: Refused = {}
             block = block_of_numbers(asset, block, refused)
@@ -118,48 +129,47 @@ class Batch:
             self._parts += [layout.head, struct.pack("q", len(ready.times)), *(part.tobytes() for part in body)]
             self._extra_rows += len(ready.times) - 1
             self.origins.append(record)
+            self._note_time(asset, int(ready.times.max(initial=EARLIEST)))
         if header.flush:
             self._add_row(Layout.of(asset.slot, []), FLUSH, [], record)
 
-    def refuse(self, record: Record, reason: Reason, detail: str, asset: str | None = None, count: int = 1) -> None:
-        self.rejections.append(
-            Rejection(
-                reason=reason,
-                detail=detail,
-                asset=asset,
-                count=count,
-                partition=record.partition,
-                offset=record.offset,
-                message=record.value and record.value[:MOST_QUOTED_BYTES],
-            )
-        )
-
     def _add_slowly(self, record: Record) -> None:
-        try:
-            if record.value is None:
-                raise UnreadableError("tombstone", "the message has no value")
-            if record.value.startswith(MAGIC):
-                self.add_block(decode_block(record.value), record)
-            elif command := command_in(record.value):
-                self._add_command(command, record)
-            else:
-                self._add_reading(record.value, record)
-        except UnreadableError as error:
-            self.refuse(record, error.reason, str(error), error.asset)
+        with contained(record, self.output, self._guarded):
+            try:
+                self._add_message(record)
+            except UnreadableError as error:
+                self.output.refuse(record, error.reason, str(error), error.asset)
+
+    def _add_message(self, record: Record) -> None:
+        if (message := record.value) is None:
+            raise UnreadableError("tombstone", "the message has no value")
+        if len(message) > MAX_MESSAGE_BYTES:
+            raise UnreadableError("too_large", f"a message may have {MAX_MESSAGE_BYTES:,} bytes at most")
+        if message.startswith(MAGIC):
+            self.add_block(decode_block(message), record)
+            return
+        check_nesting(message)
+        if command := command_in(message):
+            self._add_command(command, record)
+        else:
+            self._add_reading(message, record)
 
     def _add_reading(self, message: bytes, record: Record) -> None:
         refused: Refused = {}
         try:
-            reading = _decode_reading(message)
-        except (ValueError, RecursionError):
+            reading = self._decode(message)
+        except ValueError:
             reading, refused = salvage(message)
+            if not refused:  # Its only flaw was a field of the producer's own, which the next ones will have too.
+                self._decode = _decode_with_extras
         time, values = to_micros(reading.time), reading.values
         if problem := self._time_problem(time, record):
-            self.refuse(record, *problem, reading.asset, max(len(values), 1))
+            self.output.refuse(record, *problem, reading.asset, max(len(values), 1))
         elif values:
-            asset = self._asset(reading.asset, record)
+            asset = self._asset(reading.asset, record, 1, len(values))
             numbers = numbers_of(asset, values, refused)
             self._add_row(self._layout(asset, tuple(numbers), record), time, list(numbers.values()), record)
+            self._note_time(asset, time)
         self._refuse_values(refused, record, reading.asset)
 
     def _add_command(self, command: Command, record: Record) -> None:
@@ -167,9 +177,12 @@ class Batch:
         action = command.command
         try:
             model = import_model(action.model) if isinstance(action, Import) else None
-            if command.asset not in self._assets.by_name and not isinstance(action, Import | Mute):
+            establishes = isinstance(action, Import | Mute)
+            if command.asset not in self._assets.by_name and not establishes:
                 raise InterwovenError(f"no reading of {command.asset!r} has come")
-            asset = self._asset(command.asset, record)
+            asset = self._asset(
+                command.asset, record, FIRST_READINGS * establishes, len(model.profiles) if model else 0
+            )
             if model:
                 for sensor, states in model.states.items():
                     for state in states:
@@ -178,14 +191,14 @@ class Batch:
                     list(model.profiles)
                 ):
                     raise InterwovenError(f"the model needs sensors that the asset may not have: {some(unwanted)}")
-        except InterwovenError as error:
+        except (InterwovenError, UnreadableError) as error:
             raise UnreadableError("bad_command", str(error), command.asset) from None
-        self.orders[len(self.origins)] = Order(command, model, min(max(record.timestamp * 1000, 0), LATEST))
+        self.order = Order(command, model, min(max(record.timestamp * 1000, 0), LATEST))
         self._add_row(Layout.of(asset.slot, []), COMMAND, [], record)
 
     def _refuse_values(self, refused: Refused, record: Record, asset: str) -> None:
         for reason, sensors in refused.items():
-            self.refuse(
+            self.output.refuse(
                 record, reason, f"{_PROBLEMS[reason]}: {some(list(dict.fromkeys(sensors)))}", asset, len(sensors)
             )
 
@@ -206,18 +219,23 @@ class Batch:
     def _timely(self, block: Block, record: Record) -> Block:
         wrong = (block.times < EARLIEST) | (block.times > self._latest(record))
         if wrong.any() and (problem := self._time_problem(int(block.times[wrong][0]), record)):
-            self.refuse(record, *problem, block.header.asset, int(np.count_nonzero(~np.isnan(block.values[wrong]))))
+            self.output.refuse(
+                record, *problem, block.header.asset, int(np.count_nonzero(~np.isnan(block.values[wrong])))
+            )
             return block.rows(~wrong)
         return block
 
-    def _asset(self, name: str, record: Record) -> Asset:
-        asset = self._assets.by_name.get(name) or self._assets.create(name, record.partition)
-        if asset.partition != record.partition:
-            detail = (
-                f"{name!r} is on partition {asset.partition} too: key its messages by asset, from one kind of client"
-            )
-            raise UnreadableError("second_partition", detail, name)
+    def _asset(self, name: str, record: Record, rows: int, sensors: int) -> Asset:
+        roster = self._assets
+        if name not in roster.by_name:
+            self.evicted += make_room(roster, name, rows, min(sensors, MAX_SENSORS), record.offset, record.timestamp)
+            roster.create(name, record.partition)
+        hear(roster, asset := roster.by_name[name], rows, record.offset, record.timestamp)
         return asset
+
+    def _note_time(self, asset: Asset, time: int) -> None:
+        if time >= asset.wake_time and not asset.is_newcomer:
+            self.waking.add(asset)
 
     def _layout(self, asset: Asset, sensors: tuple[str, ...], record: Record) -> Layout:
         if layout := asset.layouts.get(sensors):
@@ -228,11 +246,18 @@ class Batch:
         layout = Layout.of(asset.slot, [asset.columns.get(sensor, SKIPPED) for sensor in sensors])
         if misnamed:
             detail = f"sensor names have 1 to {MAX_NAME_LENGTH} characters: {some(misnamed)}"
-            self.refuse(record, "bad_name", detail, asset.name, len(misnamed))
+            self.output.refuse(record, "bad_name", detail, asset.name, len(misnamed))
         if surplus:
             self._refuse_values({"too_many_sensors": surplus}, record, asset.name)
-        if not misnamed and not surplus:
-            if len(asset.layouts) >= len(asset.columns) + SPARE_LAYOUTS:
-                asset.layouts.clear()
-            asset.layouts[sensors] = layout
+        if not misnamed and not surplus and not asset.is_newcomer:  # A newcomer's messages are counted one by one.
+            size, room = _size_of(sensors), LAYOUT_BYTES * (len(asset.columns) + SPARE_SENSORS)
+            if asset.layout_bytes + size > room:
+                asset.layouts, asset.layout_bytes = {}, 0
+            if size <= room:
+                asset.layouts[sensors], asset.layout_bytes = layout, asset.layout_bytes + size
         return layout
+
+
+def _size_of(sensors: tuple[str, ...]) -> int:
+    """Roughly the bytes of a cached layout and its key."""
+    return 300 + sum(80 + len(sensor) for sensor in sensors)

@@ -6,7 +6,7 @@ Each message adds a chunk:  slot | width | columns[width] | row count | times[ro
 import math
 import struct
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +39,7 @@ class Layout(NamedTuple):
         return cls(struct.pack(f"{width + 2}q", slot, width, *columns), _row_packer(width))
 
 
-@cache
+@lru_cache(4096)
 def _row_packer(width: int) -> Callable[..., bytes]:
     return struct.Struct(f"qq{width}d").pack
 

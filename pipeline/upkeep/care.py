@@ -2,12 +2,13 @@
 
 from msgspec import structs
 
-from interwoven.pipeline.asset import Asset, Output
+from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.health.changes import Notice
 from interwoven.pipeline.incidents.incident import Moment
 from interwoven.pipeline.learning.discover import discover_model
 from interwoven.pipeline.learning.sample import SAMPLE_FRAMES, Sample
 from interwoven.pipeline.learning.table import Table
+from interwoven.pipeline.ports import Output
 from interwoven.pipeline.residuals.program import as_it_stands
 from interwoven.pipeline.state import ABSENT, FROZEN, NEVER, OUT_OF_RANGE
 from interwoven.pipeline.upkeep.refit import try_refit, widened
@@ -65,10 +66,10 @@ def _refit(asset: Asset, study: Study, sample: Sample, moment: Moment, output: O
     asset.versions.note(moment.time, "refitted" if model else "refit_declined", f"after {study.why}: {reason}")
     asset.sample = None
     if model:
-        moved = tuple(dict.fromkeys(name for alert in asset.tracker.alerts() for name in alert.suspects))
+        moved = asset.tracker.suspects()
         asset.versions.keep(present)
         asset.memory = memory.joined(sample.segments).condensed(len(model.profiles), len(asset.columns))
-        output.events.extend(asset.tracker.resolve(one, "new_model", moment) for one in asset.tracker.incidents)
+        output.events.extend(asset.tracker.resolve_all("new_model", moment))
         asset.replace_model(model, moment.offset, output)
         if moved:
             summary = (

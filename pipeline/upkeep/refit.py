@@ -28,8 +28,8 @@ LOUD = 0.002
 # A relation or a sensor's watch is sharper if the smallest deviation that it sees is at most this share of what it was.
 SHARPER = 0.7
 
-# A relation holds with room to spare within this share of its tolerance. Fewer frames than these show less of the new
-# range, so they have to leave more room in proportion.
+# A relation holds with room to spare within this share of its tolerance. Fewer frames than these show less of a new
+# range, so to extend it they have to leave more room in proportion.
 ROOM = 0.5
 CONVINCING_FRAMES = 512
 
@@ -81,15 +81,18 @@ def _proven(relation: Relation, candidate: Model, table: Table) -> Relation:
     known, window = residual[~np.isnan(residual)], WINDOWS[-1]
     if len(known) < FEWEST_READINGS or np.abs(known).max() > relation.tolerances[0]:
         return relation
-    room = ROOM * min(len(known) / CONVINCING_FRAMES, 1)
-    if np.abs(np.convolve(known, np.ones(window) / window, "valid")).max() > room * relation.tolerances[-1]:
+    used = np.abs(np.convolve(known, np.ones(window) / window, "valid")).max() / relation.tolerances[-1]
+    if used > ROOM:
+        return relation
+    relation = structs.replace(relation, fitted=max(candidate.conditions))
+    if used > ROOM * len(known) / CONVINCING_FRAMES:
         return relation
     seen = ((one, table.bridged[table.names.index(one.sensor)]) for one in relation.ranges)
     ranges = (
         Range(one.sensor, min(one.low, float(now.min())), max(one.high, float(now.max())), one.spread)
         for one, now in seen
     )
-    return structs.replace(relation, ranges=tuple(ranges), fitted=max(candidate.conditions))
+    return structs.replace(relation, ranges=tuple(ranges))
 
 
 def _chosen(present: Model, fitted: list[Relation], trials: dict[Relation, Trial]) -> list[Relation]:

@@ -17,7 +17,17 @@ EARLIER_MODELS = 3
 ENTRIES = 32
 
 What = Literal[
-    "learned", "refitted", "refit_declined", "ack", "accept", "mute", "unmute", "relearn", "rollback", "import"
+    "learned",
+    "refitted",
+    "refit_declined",
+    "ack",
+    "accept",
+    "mute",
+    "unmute",
+    "relearn",
+    "rollback",
+    "import",
+    "configure",
 ]
 
 

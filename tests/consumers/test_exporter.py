@@ -2,14 +2,14 @@ import subprocess
 
 from prometheus_client import generate_latest
 
-from interwoven.consumers import exporter
+from interwoven.consumers import asset_series, exporter
 from interwoven.consumers.tally import Tally
 from tests.feeds import Run, biased, block, rig
 from tests.programs import require, samples
 
 
 def scrape(run):
-    return generate_latest(exporter.registry_of(run.engine.roster, Tally())).decode()
+    return generate_latest(exporter.registry_of(lambda: list(run.engine.roster.by_name.values()), Tally())).decode()
 
 
 def test_awkward_names_stay_text_and_promtool_accepts_every_metric():
@@ -40,7 +40,7 @@ def test_an_alerts_labels_stay_the_same_and_its_time_outlasts_it():
 
 
 def test_series_by_sensor_are_capped_but_suspects_are_kept(monkeypatch):
-    monkeypatch.setattr(exporter, "DETAIL_SERIES", 2)
+    monkeypatch.setattr(asset_series, "DETAIL_SERIES", 2)
     run = Run([block(rig(), "a"), block(biased(rig(), "heat", 20, 1200), "b")])
     series = [(one.labels["asset"], one.labels["sensor"]) for one in samples(scrape(run), "interwoven_sensor_residual")]
     assert [asset for asset, _ in series].count("a") == 1

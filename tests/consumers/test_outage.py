@@ -34,7 +34,11 @@ def test_a_poll_that_fails_after_taking_records_loses_none(cluster, monkeypatch)
         return polled
 
     monkeypatch.setattr(consumer, "poll", failing_poll)
-    eventually(lambda: read.extend(int(record.value) for record in poller.poll(200)) or 99 in read)
+    eventually(
+        lambda: (
+            read.extend(int(record.value) for records in poller.poll(200).values() for record in records) or 99 in read
+        )
+    )
     consumer.close()
     assert read == list(range(100))
 

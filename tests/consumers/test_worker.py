@@ -92,9 +92,10 @@ def test_workers_share_the_assets_and_handovers_and_restarts_repeat_no_alert(clu
     assert first.stop() == 0
     eventually(lambda: monitored(second) == set(frames) and second.total("interwoven_alert_active") == 3)
     assert second.stop() == 0
-    assert len(cluster.consume(cluster.topics.alerts)) >= 2 * 9
+    events = [one.value() for one in cluster.consume(cluster.topics.alerts)]
+    assert len(events) == len(set(events))
     assert cluster.alerts() == expected
-    assert cluster.committed() == []
+    assert sum(cluster.committed()) == len(cluster.consume(cluster.topics.readings))
 
 
 def test_following_prints_an_alert_as_it_opens_and_resolves(cluster, tmp_path):

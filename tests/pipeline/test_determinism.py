@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from interwoven import InterwovenError
-from interwoven.pipeline.snapshot import Section, restore, snapshot
+from interwoven.pipeline.snapshot import restore, snapshot
 from interwoven.pipeline.status import dependencies_of
 from tests.feeds import Run, biased, block, command, flush, readings, rig
 
@@ -79,14 +79,14 @@ def test_an_asset_restored_from_a_snapshot_goes_on_as_if_nothing_had_happened(st
         run.feed([block(frame[start:end])])
         saved = msgspec.msgpack.encode(snapshot(run.asset))
         run.engine = Run(learn_until="2000-01-01").engine  # An asset keeps the settings that it started with.
-        restore(run.engine.roster, msgspec.msgpack.decode(saved, type=dict[str, Section]))
+        restore(run.engine.roster, msgspec.msgpack.decode(saved, type=dict[str, bytes]))
     assert_same(run.feed([flush()]), reference(0))
 
 
 def test_a_snapshot_in_a_newer_format_is_refused():
     sections = snapshot(reference(0).asset)
     with pytest.raises(InterwovenError, match="newer release"):
-        restore(Run().engine.roster, {**sections, "model": Section(2, sections["model"].data)})
+        restore(Run().engine.roster, {**sections, "model": b"\2" + sections["model"][1:]})
 
 
 def test_the_model_section_does_not_change_while_monitoring():
@@ -94,7 +94,7 @@ def test_the_model_section_does_not_change_while_monitoring():
     run = Run([block(frame[:1100])])
     before, after = snapshot(run.asset), snapshot(run.feed([block(frame[1100:])]).asset)
     assert (before["model"] == after["model"], before["running"] == after["running"]) == (True, False)
-    assert "sample" not in after
+    assert not any(name.startswith("sample") for name in after)
 
 
 def test_provisional_fits_change_no_alert():

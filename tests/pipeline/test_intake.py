@@ -21,7 +21,7 @@ def warm():
         (b"{not json", "malformed"),
         (b"[1, 2]", "malformed"),
         (b"\xff\xfe", "malformed"),
-        (b'{"x":' + b"[" * 100_000, "malformed"),
+        (b'{"x":' + b"[" * 100_000, "too_deep"),
         (GOOD.replace(b'{"a": 1, "b": 2}', b"[1]"), "malformed"),
         (None, "tombstone"),
         (GOOD.replace(b'"asset"', b'"version": 2, "asset"'), "unknown_version"),
@@ -75,10 +75,6 @@ def test_sensors_past_the_limit_are_refused_and_the_rest_kept():
     run = Run([reading(0, {f"s{n}": n for n in range(2003)} | {"": 1})])
     assert sorted(run.reasons) == [("bad_name", 1), ("too_many_sensors", 3)]
     assert len(run.asset.columns) == 2000
-
-
-def test_an_asset_on_a_second_partition_is_refused_there():
-    assert warm().feed([GOOD], partition=1).reasons == [("second_partition", 1)]
 
 
 @given(st.sampled_from([GOOD, block(rig(3)), block(rig(3), source="s", watermark=5)]), st.data())

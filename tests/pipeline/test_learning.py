@@ -60,7 +60,7 @@ def test_the_state_of_fifty_sensors_stays_within_its_budget(learn_for, megabytes
     rng = np.random.default_rng(0)
     values = rng.normal(size=(40_000, 8)) @ rng.normal(size=(8, 50)) + rng.normal(0, 0.1, (40_000, 50))
     run = Run([block(spaced(pd.DataFrame(values).add_prefix("s"), "s"))], learn_until=None, learn_for=learn_for)
-    assert sum(len(section.data) for section in snapshot(run.asset).values()) < megabytes * 1e6
+    assert sum(len(section) for section in snapshot(run.asset).values()) < megabytes * 1e6
 
 
 def test_a_counter_is_learned_as_a_rate_and_its_growth_is_no_fault():

@@ -1,0 +1,69 @@
+"""Saves a partition's assets through its ledger, writing only what has changed, and restores them."""
+
+import logging
+from collections.abc import Generator
+from typing import NamedTuple
+
+import msgspec
+
+from interwoven.consumers.state.ledger import Ledger, Loaded
+from interwoven.consumers.state.records import Sections
+from interwoven.pipeline.asset import Asset
+from interwoven.pipeline.roster import Roster
+from interwoven.pipeline.snapshot import encode, lasting_parts, restore, running_part
+
+log = logging.getLogger(__name__)
+
+
+class _Saved(NamedTuple):
+    mark: tuple[int, int]  # Of the asset's last message.
+    sections: Sections
+    parts: dict[str, object]  # Kept, so that no other object can take their ids.
+
+
+class Keeper:
+    def __init__(self, roster: Roster, ledger: Ledger) -> None:
+        self._roster, self._ledger = roster, ledger
+        self._saved: dict[str, _Saved] = {}
+
+    def restore(self, loaded: Loaded, partition: int) -> Generator[None, None, list[str]]:
+        """Yields after each asset. Returns those that were damaged."""
+        contents, damaged = loaded.contents, []
+        for name, sections in loaded.manifest.assets.items() if loaded.manifest else ():
+            try:
+                if not all(map(contents.has, sections.values())):
+                    raise ValueError("a part of it is missing")
+                asset = restore(self._roster, {key: contents.get(blob) for key, blob in sections.items()}, partition)
+            except (ValueError, KeyError, msgspec.DecodeError) as error:
+                damaged.append(name)
+                fields = {"event": "state_lost", "partition": partition, "asset": name}
+                log.error("the saved state of %r is lost, and it learns again: %s", name, error, extra=fields)
+                continue
+            for blob in sections.values():
+                contents.chunks.pop(blob, None)  # So that the state is not in memory twice.
+            if all(map(self._ledger.holds, sections.values())):  # Those of another group are copied.
+                self._saved[name] = _Saved(_mark(asset), sections, lasting_parts(asset))
+            yield
+        return damaged
+
+    def write(self) -> dict[str, Sections]:
+        self._saved = {asset.name: self._written(asset) for asset in self._roster.in_order()}
+        return {name: saved.sections for name, saved in self._saved.items()}
+
+    def _written(self, asset: Asset) -> _Saved:
+        before = self._saved.get(asset.name)
+        if before and before.mark == _mark(asset):
+            return before
+        parts, known = lasting_parts(asset), dict[int, str]()
+        if before:
+            known = {id(part): before.sections[name] for name, part in before.parts.items()}
+        # A blob is popped so that it serves one section only, as a restore uses each up.
+        sections = {
+            name: known.pop(id(part), "") or self._ledger.put(encode(name, part))
+            for name, part in {"running": running_part(asset), **parts}.items()
+        }
+        return _Saved(_mark(asset), sections, parts)
+
+
+def _mark(asset: Asset) -> tuple[int, int]:
+    return asset.offset, asset.heard

@@ -1,0 +1,104 @@
+"""Adds partitions, and moves each asset's saved state to the one where its producer will send it."""
+
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
+
+from kafka.errors import NoError
+from msgspec import structs
+
+from interwoven.api.placement import Placement
+from interwoven.api.remote import Remote
+from interwoven.consumers.state.ledger import Ledger
+from interwoven.consumers.state.records import Manifest, Pointer
+from interwoven.consumers.state.topics import KafkaStore, Reader
+from interwoven.consumers.subscription import offsets_of
+from interwoven.producers.client import Sender, explained, partition_counts
+from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.settings import Settings
+
+
+class Grown(NamedTuple):
+    moved: int
+    replaced: list[str]  # Assets that were on their new partition too.
+    unexplained: list[str]
+
+
+def grow_topics(settings: Settings, partitions: int, partitioner: str | None = None) -> Grown:
+    """One commit switches every partition to its new checkpoint, so a run that is cut short can be run again."""
+    with closing(Remote(settings)) as remote:
+        reader, manifests = remote.reader, remote.manifests
+        placement = Placement(manifests, partitions, partitioner)
+        _check_is_safe(remote, placement, partitions)
+        with explained("adding partitions"):
+            counts = partition_counts(reader.admin, settings.topics.aligned)
+            for topic in (topic for topic in settings.topics.aligned if counts.get(topic, partitions) < partitions):
+                reader.admin.create_partitions({topic: partitions})
+            reader.wait_for(partitions)
+    if not manifests:
+        return Grown(0, [], [])
+    with (
+        closing(Reader(settings)) as reader,
+        closing(Sender(settings, settings.topics.state, compressed=True)) as sender,
+    ):
+        return _move(reader, KafkaStore(reader, sender, partial(_commit, reader)), placement, manifests, partitions)
+
+
+def _check_is_safe(remote: Remote, placement: Placement, partitions: int) -> None:
+    reader = remote.reader
+    if (most := max(reader.counts.values())) > partitions:
+        raise InterwovenError(f"there are {most} partitions already, and Kafka cannot remove any")
+    with explained(f"looking at the group {reader.group}"):
+        if members := reader.admin.describe_groups([reader.group])[reader.group]["members"]:
+            advice = "stop them first, and give a killed one's session time to end"
+            raise InterwovenError(f"the group {reader.group} has {len(members)} running: {advice}")
+    for number in range(reader.partitions):
+        manifest = remote.manifests.get(number)
+        for name, _ in remote.unread(number):
+            if placement.target(name, number, manifest.partitions if manifest else reader.partitions) not in (
+                number,
+                None,
+            ):
+                advice = "stop the producers, run the workers until they have no lag, and stop them with SIGTERM"
+                raise InterwovenError(f"{name!r} would leave unread messages on partition {number}: {advice}")
+
+
+def _move(reader: Reader, store: KafkaStore, placement: Placement, old: dict[int, Manifest], partitions: int) -> Grown:
+    ledgers = [Ledger(store, reader.group, number) for number in range(partitions)]
+    blank = Manifest(0, reader.topic_id(), partitions, next(iter(old.values())).settings, {}, [])
+    new = [
+        structs.replace(old.get(n, blank), partitions=partitions, assets={}, newcomers=[]) for n in range(partitions)
+    ]
+    arrived, replaced, unexplained = set[tuple[str, int]](), [], []
+    for number, ledger in enumerate(ledgers):
+        manifest, contents, _ = next(filter(None, ledger.load()))
+        for name, sections in manifest.assets.items() if manifest else ():
+            assert manifest
+            if (target := placement.target(name, number, manifest.partitions)) is None:
+                target = number
+                unexplained.append(name)
+            if name in new[target].assets:
+                replaced.append(name)
+                if target == number:
+                    continue
+            if not all(map(contents.has, sections.values())):
+                raise InterwovenError(f"a part of the saved state of {name!r} is missing: run a worker first")
+            if target != number:
+                arrived.add((name, target))
+            if target != number or not all(map(ledger.holds, sections.values())):
+                sections = {key: ledgers[target].put(contents.get(blob)) for key, blob in sections.items()}
+            new[target].assets[name] = sections
+            new[target].newcomers += [name] if name in manifest.newcomers else []
+    pointers = {number: ledger.prepare(new[number]) for number, ledger in enumerate(ledgers)}
+    if not store.commit(pointers):
+        raise InterwovenError(f"Kafka refused the new offsets of {reader.group}: stop every worker and run this again")
+    for number, ledger in enumerate(ledgers):
+        ledger.sweep(new[number], pointers[number])
+    return Grown(len(arrived), replaced, [name for name in unexplained if name not in replaced])
+
+
+def _commit(reader: Reader, pointers: dict[int, Pointer]) -> bool:
+    """Kafka takes offsets from outside a group only while it has no members."""
+    with explained("committing offsets"):
+        results = reader.admin.alter_group_offsets(reader.group, offsets_of(reader.topics.readings, pointers))
+    return all(result is NoError for result in results.values())

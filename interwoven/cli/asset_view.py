@@ -1,0 +1,58 @@
+"""How `asset status` and `asset explain` show an asset."""
+
+import msgspec
+from msgspec import structs
+
+from interwoven.cli.terminal import alert_text, plain
+from interwoven.pipeline.asset import Asset
+from interwoven.pipeline.status import residuals_of, status_of
+from interwoven.pipeline.upkeep.configure import waiting_keys
+from interwoven.schemas.times import format_time, to_datetime
+
+# Sensors whose residuals are shown.
+NEAREST = 5
+
+
+def status_json(asset: Asset, places: list[int]) -> str:
+    known = {
+        "asset": asset.name,
+        "partition": asset.partition,
+        "partitions": places,
+        **structs.asdict(status_of(asset)),
+        "time": to_datetime(asset.now) if asset.running else None,
+        "settings_waiting": waiting_keys(asset),
+        "alerts": asset.tracker.alerts(),
+    }
+    return msgspec.json.encode(known).decode()
+
+
+def status_text(asset: Asset, places: list[int]) -> str:
+    status, waiting = status_of(asset), waiting_keys(asset)
+    lines = [
+        f"{asset.name}, on partition {asset.partition}",
+        f"{status.state}: {status.reason}",
+        f"it is on partitions {places}, and each has only its own readings" if len(places) > 1 else "",
+        f"newest reading: {format_time(asset.now)}" if asset.running else "",
+        f"score {status.score:.2f}, coverage {status.coverage:.0%}" if status.score is not None else "",
+        f"settings that are not in effect yet: {', '.join(waiting)}" if waiting else "",
+    ]
+    alerts = [f"{alert_text(alert)}\n    id: {alert.id}" for alert in asset.tracker.alerts()]
+    return "\n  ".join([*map(plain, filter(None, lines)), *(alerts or ["no open alert"])])
+
+
+def explanation(asset: Asset, places: list[int]) -> str:
+    model = asset.running and asset.running.model
+    nearest = sorted(residuals_of(asset), key=lambda one: -one.score)[:NEAREST]
+    parts = {
+        f"Evidence for {alert.id}, which began about {format_time(alert.onset)}": [
+            f"{one.sensor} is {one.actual:.5g}, expected {one.expected:.5g} ± {one.tolerance:.2g}: {one.equation}"
+            for one in alert.evidence
+        ]
+        for alert in asset.tracker.alerts()
+    } | {
+        "Nearest to breaking": [f"{name}: score {score:.2f}, residual {size:.3g}" for name, size, score in nearest],
+        "Relations": str(model).split("\n") if model else [],
+        "History": [f"{format_time(one.time)}  {one.what}  {one.detail}" for one in asset.versions.record],
+    }
+    shown = ("\n  ".join(map(plain, [title, *lines])) for title, lines in parts.items() if lines)
+    return "\n\n".join([status_text(asset, places), *shown])
