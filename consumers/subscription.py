@@ -25,8 +25,8 @@ POLL_RECORDS = 4000
 POLL_MS = 200
 FETCH_BYTES = 4 * 2**20
 
-# The client throws away a join that finishes between two polls, so a poll must outlast a join.
-JOINING_POLL_MS = 10_000
+# The client throws away a join that finishes between two polls, so until it has joined, a worker only polls.
+JOINING_POLL_MS = 1000
 
 # Far longer than the largest fit. Heartbeats go on meanwhile and catch a dead worker, and /healthz a stuck one.
 LONGEST_POLL_INTERVAL_MS = 3600 * 1000
@@ -38,7 +38,7 @@ Change = Literal["assigned", "revoked", "lost"]
 
 
 class _HandOverError(Exception):
-    """Ends a poll before it joins again, while a revoked partition is nobody's and can still be saved."""
+    """Ends a poll at once. Left to go on, it would join again and hand over a revoked partition before it is saved."""
 
 
 class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -125,6 +125,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             self._consumer.pause(partition)
             self._poller.seek(partition, 0)
             self.changes.append(("assigned", partition.partition))
+        raise _HandOverError
 
     def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
         self.changes.extend(("revoked", partition.partition) for partition in sorted(revoked))

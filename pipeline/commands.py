@@ -29,6 +29,7 @@ class Order(NamedTuple):
     command: Command
     model: Model | None  # That of an import.
     arrival: int  # Which dates it while the asset has no time of its own.
+    is_first: bool  # Whether the asset exists only for its sake.
 
 
 def carry_out(asset: Asset, order: Order, offset: int, output: Output) -> str:
@@ -36,7 +37,7 @@ def carry_out(asset: Asset, order: Order, offset: int, output: Output) -> str:
     action, identity = order.command.command, order.command.id
     if isinstance(action, Forget):
         _end_incidents(asset, "forget", offset, output)
-        return "its model, its history and its readings are dropped"
+        return "its model and its history are dropped"
     if identity in asset.command_ids:
         return "it had been carried out before"
     what: What

@@ -132,9 +132,10 @@ class Engine:
             else:
                 batch.output.receipts.append(Receipt(origin.offset, True, detail))
                 if isinstance(batch.order.command.command, Forget):
-                    self.roster.retire(asset)
-                    batch.forgotten.append(asset)
+                    batch.forget(asset)
                 return
+        if batch.order.is_first:
+            batch.forget(asset)
         batch.output.refuse(origin, "bad_command", refusal or f"it failed with {asset.failure}", asset.name)
 
     def _refuse_marked(self, batch: Batch, rows: Rows) -> None:

@@ -90,7 +90,8 @@ def status_of(asset: Asset) -> Status:
     if asset.failure:
         return Status("degraded", "failed", f"stopped by {asset.failure}: relearn, rollback, import or forget it", 0)
     if running is None:
-        return Status("learning", "starting", "waiting for enough readings to tell how often they come", 0)
+        then = "; its imported model then watches them all" if asset.preset else ""
+        return Status("learning", "starting", f"waiting for enough readings to tell how often they come{then}", 0)
     (arrays, model), head = running, running.arrays.head[0]
     if period or model is None:
         end, fewest, taught = (format_time(period.end), period.frames, period.taught(arrays)) if period else ("", 0, 0)

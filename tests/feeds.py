@@ -2,7 +2,10 @@
 
 import json
 
+import msgspec
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
+from interwoven.pipeline.snapshot import snapshot
 import pandas as pd
 
 from interwoven import Monitor
@@ -68,17 +71,18 @@ def flush(asset="rig"):
 class Run:
     """An engine and everything that it has put out."""
 
-    def __init__(self, messages=(), **settings):
-        self.engine = Engine(settings_from({"learn_until": LEARN_UNTIL, **settings}), provisional_fits=False)
-        self.events, self.rejections, self.offset = [], [], 0
+    def __init__(self, messages=(), guarded=False, **settings):
+        self.engine = Engine(settings_from({"learn_until": LEARN_UNTIL, **settings}), False, guarded)
+        self.events, self.rejections, self.receipts, self.offset = [], [], [], 0
         self.feed(messages)
 
-    def feed(self, messages, partition=0):
-        records = [Message(value, ARRIVAL_MS, self.offset + n, partition) for n, value in enumerate(messages)]
+    def feed(self, messages, arrival=ARRIVAL_MS):
+        records = [Message(value, arrival, self.offset + n) for n, value in enumerate(messages)]
         self.offset += len(records)
         output = self.engine.process(records)
         self.events += output.events
         self.rejections += output.rejections
+        self.receipts += output.receipts
         return self
 
     @property
@@ -105,6 +109,13 @@ class Run:
         rows = np.arange(self.head["count"] - count, self.head["count"]) % len(arrays.history)
         letters = {FRESH: "F", HELD: "H", MISSING: "M", BREAK: "B"}
         return arrays.history[rows, column].tolist(), "".join(letters[mark] for mark in arrays.marks[rows, column])
+
+
+def state_of(asset):
+    """All of it, in a form that can be compared. A snapshot also has the padding between fields."""
+    arrays = [repack_fields(array).tobytes() for array in asset.running.arrays] if asset.running else []
+    sections = snapshot(asset)
+    return msgspec.msgpack.decode(sections.pop("running")[1:]) | {"arrays": arrays} | sections
 
 
 def monitored(frame, **settings):

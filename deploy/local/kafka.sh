@@ -6,6 +6,7 @@
 #
 # KAFKA_PORT   the port to listen on (default 9092); the controller takes KAFKA_CONTROLLER_PORT or the next one
 # KAFKA_DIR    where this broker keeps its data and log (default: one folder per port in the cache)
+# KAFKA_PROPERTIES   a file of broker properties that override those here, such as listeners for TLS
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -54,6 +55,7 @@ transaction.state.log.min.isr=1
 share.coordinator.state.topic.replication.factor=1
 share.coordinator.state.topic.min.isr=1
 EOF
+    [[ -z ${KAFKA_PROPERTIES:-} ]] || cat "$KAFKA_PROPERTIES" >>"$dir/server.properties"
     java -cp "$jars/*" kafka.tools.StorageTool format --ignore-formatted \
         --cluster-id interwoven-local-kafkaA --config "$dir/server.properties" >"$dir/kafka.log" 2>&1 ||
         fail "could not format the broker's storage: see $dir/kafka.log"

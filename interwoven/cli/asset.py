@@ -237,7 +237,7 @@ def _partition_for(where: Where, remote: "Remote", name: str, action: str) -> in
         return where.partition
     if places := remote.locate(name):
         return _only(name, places)
-    if action not in ("import", "mute"):
+    if action != "import":
         raise _unknown(remote, name)
     java, librdkafka, sarama = (place(name.encode(), remote.reader.partitions) for place in PARTITIONERS.values())
     if not java == librdkafka == sarama:

@@ -133,6 +133,10 @@ class Batch:
         if header.flush:
             self._add_row(Layout.of(asset.slot, []), FLUSH, [], record)
 
+    def forget(self, asset: Asset) -> None:
+        self._assets.retire(asset)
+        self.forgotten.append(asset)
+
     def _add_slowly(self, record: Record) -> None:
         with contained(record, self.output, self._guarded):
             try:
@@ -174,11 +178,11 @@ class Batch:
 
     def _add_command(self, command: Command, record: Record) -> None:
         """Only a mute or an import may come before an asset's first reading."""
-        action = command.command
+        action, is_new = command.command, command.asset not in self._assets.by_name
         try:
             model = import_model(action.model) if isinstance(action, Import) else None
             establishes = isinstance(action, Import | Mute)
-            if command.asset not in self._assets.by_name and not establishes:
+            if is_new and not establishes:
                 raise InterwovenError(f"no reading of {command.asset!r} has come")
             asset = self._asset(
                 command.asset, record, FIRST_READINGS * establishes, len(model.profiles) if model else 0
@@ -192,8 +196,10 @@ class Batch:
                 ):
                     raise InterwovenError(f"the model needs sensors that the asset may not have: {some(unwanted)}")
         except (InterwovenError, UnreadableError) as error:
+            if is_new and command.asset in self._assets.by_name:
+                self.forget(self._assets.by_name[command.asset])
             raise UnreadableError("bad_command", str(error), command.asset) from None
-        self.order = Order(command, model, min(max(record.timestamp * 1000, 0), LATEST))
+        self.order = Order(command, model, min(max(record.timestamp * 1000, 0), LATEST), is_new)
         self._add_row(Layout.of(asset.slot, []), COMMAND, [], record)
 
     def _refuse_values(self, refused: Refused, record: Record, asset: str) -> None:
