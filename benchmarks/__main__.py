@@ -8,7 +8,8 @@ from functools import cache
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.race import Course, local_broker, rates
+from benchmarks.programs import local_broker
+from benchmarks.race import Course, rates
 
 ONE = Course(assets=1, shape="rows", learning_frames=5000, lap_frames=100_000)
 MANY = Course(assets=1000, shape="rows", learning_frames=300, lap_frames=100)

@@ -30,12 +30,12 @@ class Feed:
         """Keys and JSON readings, with the assets taking turns."""
         for _ in range(frames):
             time = format_time(START + self._frame * SECOND)
-            for name, row in zip(self._names, self._next_rows().tolist(), strict=True):
+            for name, row in zip(self._names, self.next_rows().tolist(), strict=True):
                 pairs = zip(SENSORS, row, strict=True)
                 for values in [dict(pairs)] if shape == "rows" else ({sensor: value} for sensor, value in pairs):
                     yield name, msgspec.json.encode({"asset": name, "time": time, "values": values})
 
-    def _next_rows(self) -> NDArray[np.float64]:
+    def next_rows(self) -> NDArray[np.float64]:
         self._frame += 1
         self._causes = 0.8 * self._causes + 0.6 * self._rng.normal(size=self._causes.shape)
         rows = 50 + np.einsum("ac,acs->as", self._causes, self._mix)

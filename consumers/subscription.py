@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Literal
 
-from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
+from kafka import ConsumerRebalanceListener, TopicPartition
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.errors import AuthorizationError, KafkaError, LogTruncationError, OffsetOutOfRangeError, RetriableError
 from kafka.structs import MemberState
 
 from interwoven.consumers.state.records import Pointer
+from interwoven.consumers.state.topics import offsets_of
 from interwoven.consumers.tally import Tally
 from interwoven.pipeline.ports import Record
 from interwoven.producers.client import CONNECT_SECONDS, Poller, explained, open_consumer
@@ -151,7 +152,3 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         message = "partition %d has lost messages that were already read: going on from offset %d"
         log.error(message, partition.partition, offset, extra={"event": "truncated", "partition": partition.partition})
         self._poller.seek(partition, offset)
-
-
-def offsets_of(topic: str, pointers: dict[int, Pointer]) -> dict[Any, Any]:
-    return {TopicPartition(topic, n): OffsetAndMetadata(one.offset, one.metadata, -1) for n, one in pointers.items()}

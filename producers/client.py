@@ -182,6 +182,8 @@ class Sender:
             batch_size=256 * 1024,
             compression_type="zstd" if compressed else None,
             max_request_size=MAX_MESSAGE_BYTES + MESSAGE_OVERHEAD,
+            request_timeout_ms=DELIVERY_SECONDS * 1000 // 4,
+            max_block_ms=DELIVERY_SECONDS * 1000 // 2,
             delivery_timeout_ms=DELIVERY_SECONDS * 1000,
             allow_auto_create_topics=False,
             metrics_enabled=False,

@@ -41,6 +41,6 @@ class Rejection(Struct, kw_only=True):
 class UnreadableError(Exception):
     """A whole message is refused."""
 
-    def __init__(self, reason: Reason, detail: str, asset: str | None = None) -> None:
+    def __init__(self, reason: Reason, detail: str, asset: str | None = None, count: int = 1) -> None:
         super().__init__(detail)
-        self.reason, self.asset = reason, asset
+        self.reason, self.asset, self.count = reason, asset, count

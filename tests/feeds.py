@@ -4,13 +4,13 @@ import json
 
 import msgspec
 import numpy as np
-from numpy.lib.recfunctions import repack_fields
-from interwoven.pipeline.snapshot import snapshot
 import pandas as pd
+from numpy.lib.recfunctions import repack_fields
 
 from interwoven import Monitor
 from interwoven.pipeline.engine import Engine
 from interwoven.pipeline.ports import Message
+from interwoven.pipeline.snapshot import snapshot
 from interwoven.pipeline.state import BREAK, FRESH, HELD, MISSING
 from interwoven.schemas.alert import AlertLog
 from interwoven.schemas.block import Block, BlockHeader, encode_block

@@ -4,24 +4,36 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
+import urllib.error
 import urllib.parse
 import urllib.request
-from contextlib import ExitStack
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import confluent_kafka
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.programs import free_ports
+from interwoven.api.remote import Remote
+from interwoven.consumers.state.records import Contents
+from interwoven.consumers.state.topics import Reader
+from interwoven.pipeline.engine import Engine
+from interwoven.pipeline.snapshot import restore
+from interwoven.producers.client import open_admin
 from interwoven.producers.topics import create_topics
 from interwoven.schemas.settings import Settings
+from tests.feeds import state_of
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, "-m", "interwoven"]
+
+# A broker that lets sessions be short, and compacts as soon as it may.
+HURRIED = "group.min.session.timeout.ms=2000\nlog.cleaner.backoff.ms=500\nlog.segment.delete.delay.ms=1000\n"
 
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -33,11 +45,6 @@ def _heed_ctrl_c():
 def require(program, what):
     if not shutil.which(program):
         pytest.skip(f"install {what}")
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 def interwoven(*arguments, check=True, **options):
@@ -64,17 +71,29 @@ def get(port, path):
         return response.read().decode()
 
 
+def status_of(port, path):
+    try:
+        return get(port, path) and 200
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
 def samples(text, name):
     return [one for family in text_string_to_metric_families(text) for one in family.samples if one.name == name]
 
 
 class Broker:
-    def __init__(self, folder, port=None):
+    def __init__(self, folder, port=None, properties=""):
         require("java", "Java 17 or newer (apt-get install default-jre-headless)")
         require("mvn", "Maven (apt-get install maven)")
         free, controller = free_ports(2)
         self.port = port or free
         self._env = {"KAFKA_PORT": str(self.port), "KAFKA_CONTROLLER_PORT": str(controller), "KAFKA_DIR": str(folder)}
+        self.folder, self._env["KAFKA_PROPERTIES"] = folder, f"{folder}.properties"
+        Path(self._env["KAFKA_PROPERTIES"]).write_text(HURRIED + properties.replace("CONTROLLER_PORT", str(controller)))
+
+    def kill(self):
+        os.kill(int((self.folder / "pid").read_text()), signal.SIGKILL)
 
     def run(self, verb):
         command, env = [ROOT / "deploy/local/kafka.sh", verb], {**os.environ, **self._env}
@@ -95,6 +114,17 @@ class Broker:
 class Served:
     def __init__(self, process, port):
         self.process, self.port = process, port
+
+    def log(self, *events):
+        """The worker's whole lines so far, or those of these events."""
+        lines = [json.loads(line) for line in self.process.log.read_text().split("\n")[:-1]]
+        return [line for line in lines if not events or line.get("event") in events]
+
+    def labelled(self, name, *labels):
+        return {tuple(sample.labels[label] for label in labels): sample.value for sample in self.samples(name)}
+
+    def monitored(self):
+        return {sample.labels["asset"] for sample in self.samples("interwoven_asset_score")}
 
     def samples(self, name):
         return samples(get(self.port, "/metrics"), name)
@@ -119,18 +149,44 @@ class Cluster:
     def create_topics(self, partitions=2):
         create_topics(self.settings, partitions)
 
-    def start(self, command):
-        with (self._folder / f"process-{len(self._processes)}.log").open("w") as log:
-            self._processes.append(
-                subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, preexec_fn=_heed_ctrl_c)
-            )
-        return self._processes[-1]
+    def start(self, command, **settings):
+        env = os.environ | {f"INTERWOVEN_{key.upper()}": str(value) for key, value in settings.items()}
+        with (path := self._folder / f"process-{len(self._processes)}.log").open("w") as log:
+            options = {"stdout": log, "stderr": log, "preexec_fn": _heed_ctrl_c, "env": env, "cwd": ROOT}
+            process = subprocess.Popen(list(map(str, command)), **options)
+        process.log = path
+        self._processes.append(process)
+        return process
 
-    def worker(self, *flags):
-        [port] = free_ports(1)
-        worker = Served(self.start([*COMMAND, "worker", *self.flags, "--metrics-port", port, *flags]), port)
-        eventually(lambda: get(port, "/readyz"))
+    def worker(self, *flags, ready=True, flaw=None, **settings):
+        """`flaw` names one of the ways in which tests/consumers/flawed.py breaks it."""
+        [port], program = free_ports(1), [sys.executable, "-m", "tests.consumers.flawed", flaw] if flaw else COMMAND
+        worker = Served(self.start([*program, "worker", *self.flags, "--metrics-port", port, *flags], **settings), port)
+        if ready:
+            eventually(lambda: get(port, "/readyz"))
         return worker
+
+    def run(self, *arguments, **options):
+        return interwoven(*arguments, *self.flags, **options)
+
+    def admin(self):
+        return closing(open_admin(self.settings))
+
+    def held_and_written(self, topic):
+        with closing(Reader(self.settings)) as reader:
+            ends = reader.ends(topic, range(reader.partitions))
+            return sum(len(records) for number in ends for records in reader.records(topic, number)), sum(ends.values())
+
+    def saved_states(self):
+        """Of each asset, from the checkpoints alone."""
+        with closing(Remote(self.settings)) as remote:
+            states = {}
+            for number, manifest in remote.manifests.items():
+                contents, roster = Contents(), Engine(self.settings).roster
+                contents.add(chain(*remote.reader.records(self.topics.state, number)))
+                for name, sections in manifest.assets.items():
+                    states[name] = state_of(restore(roster, {key: contents.get(at) for key, at in sections.items()}))
+            return states
 
     def prometheus(self, worker):
         require("prometheus", "Prometheus (apt-get install prometheus)")
@@ -140,11 +196,12 @@ class Cluster:
         flags = [f"--config.file={config}", f"--storage.tsdb.path={self._folder / 'tsdb'}"]
         return Served(self.start(["prometheus", *flags, f"--web.listen-address=127.0.0.1:{port}"]), port)
 
-    def produce(self, messages):
+    def produce(self, messages, partition=-1, topic=None, **options):
         """Pairs of key and value, through librdkafka."""
-        producer = confluent_kafka.Producer({"bootstrap.servers": self.settings.bootstrap, "enable.idempotence": True})
+        options |= {"bootstrap.servers": self.settings.bootstrap, "enable.idempotence": True}
+        producer = confluent_kafka.Producer(options)
         for key, value in messages:
-            producer.produce(self.topics.readings, value, key)
+            producer.produce(topic or self.topics.readings, value, key, partition)
         assert producer.flush(60) == 0
 
     def consume(self, topic):

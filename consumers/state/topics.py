@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from kafka import TopicPartition
+from kafka import OffsetAndMetadata, TopicPartition
 from kafka.admin import OffsetSpec
+from kafka.errors import NoError
 
 from interwoven.consumers.state.records import Contents, Manifest, Pointer, is_manifest
 from interwoven.producers.client import (
@@ -25,6 +26,10 @@ FETCH_BYTES = 8 * 2**20
 
 # A fetch that waits at the end of a partition holds up the next request to its broker.
 FETCH_WAIT_MS = 20
+
+
+def offsets_of(topic: str, pointers: dict[int, Pointer]) -> dict[Any, Any]:
+    return {TopicPartition(topic, n): OffsetAndMetadata(one.offset, one.metadata, -1) for n, one in pointers.items()}
 
 
 class Reader:
@@ -67,6 +72,12 @@ class Reader:
             committed = self.admin.list_group_offsets(self.group)[self.group]
         own = ((one.partition, at) for one, at in committed.items() if one.topic == self.topics.readings)
         return {number: pointer for number, at in own if (pointer := Pointer.parse(at.offset, at.metadata))}
+
+    def commit(self, pointers: dict[int, Pointer]) -> bool:
+        """Kafka takes offsets from outside a group only while it has no members."""
+        with explained("committing offsets"):
+            results = self.admin.alter_group_offsets(self.group, offsets_of(self.topics.readings, pointers))
+        return all(result is NoError for result in results.values())
 
     def ends(self, topic: str, numbers: Iterable[int]) -> dict[int, int]:
         asked = {TopicPartition(topic, number): OffsetSpec.LATEST for number in numbers}

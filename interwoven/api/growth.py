@@ -1,18 +1,15 @@
 """Adds partitions, and moves each asset's saved state to the one where its producer will send it."""
 
 from contextlib import closing
-from functools import partial
 from typing import NamedTuple
 
-from kafka.errors import NoError
 from msgspec import structs
 
 from interwoven.api.placement import Placement
 from interwoven.api.remote import Remote
 from interwoven.consumers.state.ledger import Ledger
-from interwoven.consumers.state.records import Manifest, Pointer
+from interwoven.consumers.state.records import Manifest
 from interwoven.consumers.state.topics import KafkaStore, Reader
-from interwoven.consumers.subscription import offsets_of
 from interwoven.producers.client import Sender, explained, partition_counts
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
@@ -41,7 +38,7 @@ def grow_topics(settings: Settings, partitions: int, partitioner: str | None = N
         closing(Reader(settings)) as reader,
         closing(Sender(settings, settings.topics.state, compressed=True)) as sender,
     ):
-        return _move(reader, KafkaStore(reader, sender, partial(_commit, reader)), placement, manifests, partitions)
+        return _move(reader, KafkaStore(reader, sender, reader.commit), placement, manifests, partitions)
 
 
 def _check_is_safe(remote: Remote, placement: Placement, partitions: int) -> None:
@@ -95,10 +92,3 @@ def _move(reader: Reader, store: KafkaStore, placement: Placement, old: dict[int
     for number, ledger in enumerate(ledgers):
         ledger.sweep(new[number], pointers[number])
     return Grown(len(arrived), replaced, [name for name in unexplained if name not in replaced])
-
-
-def _commit(reader: Reader, pointers: dict[int, Pointer]) -> bool:
-    """Kafka takes offsets from outside a group only while it has no members."""
-    with explained("committing offsets"):
-        results = reader.admin.alter_group_offsets(reader.group, offsets_of(reader.topics.readings, pointers))
-    return all(result is NoError for result in results.values())

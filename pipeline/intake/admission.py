@@ -14,22 +14,27 @@ from interwoven.schemas.rejection import UnreadableError
 # A newcomer that was silent for this long makes way for anyone.
 STALE_MS = 600_000
 
-# Other newcomers make way for one message in this many. If they did for all, a fleet a little too large would take
-# turns at evicting itself, and no asset would ever start.
+# One that has sent a single row makes way for one message in this many. If it did for all, a fleet a little too large
+# would take turns at evicting itself, and no asset would ever start.
 LOTTERY = 16
 
 
-def make_room(roster: Roster, name: str, rows: int, sensors: int, offset: int, arrival: int) -> list[Asset]:
+def make_room(roster: Roster, name: str, rows: int, width: int, offset: int, arrival: int) -> list[Asset]:
     """Retires newcomers until a new asset with a message of this size fits, and returns them."""
     room, leaving = roster.room, list[Asset]()
-    assets, sensors = len(roster.by_name) + 1, roster.sensors + sensors
-    is_favoured = rows >= FIRST_READINGS or zlib.crc32(b"%d" % offset) % LOTTERY == 0
-    waiting = iter(roster.newcomers.values())
+    assets, sensors = len(roster.by_name) + 1, roster.sensors + width
+    is_lucky, waiting = zlib.crc32(b"%d" % offset) % LOTTERY == 0, iter(roster.newcomers.values())
+
+    def makes_way(one: Asset) -> bool:
+        return rows >= FIRST_READINGS or arrival - one.heard >= STALE_MS or (is_lucky and one.first_rows <= 1)
+
     while assets > room.assets or sensors > room.sensors:
         oldest = next(waiting, None)
-        if oldest is None or not (is_favoured or arrival - oldest.heard >= STALE_MS):
+        if oldest is None or not makes_way(oldest):
             limits = f"{room.assets:,} assets (max_assets) with {room.sensors:,} sensors (max_sensors)"
-            raise UnreadableError("too_many_assets", f"a partition may have {limits} at most", name)
+            raise UnreadableError(
+                "too_many_assets", f"a partition may have {limits} at most", name, max(rows * width, 1)
+            )
         leaving.append(oldest)
         assets, sensors = assets - 1, sensors - len(oldest.columns)
     for asset in leaving:

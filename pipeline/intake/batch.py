@@ -142,7 +142,7 @@ class Batch:
             try:
                 self._add_message(record)
             except UnreadableError as error:
-                self.output.refuse(record, error.reason, str(error), error.asset)
+                self.output.refuse(record, error.reason, str(error), error.asset, error.count)
 
     def _add_message(self, record: Record) -> None:
         if (message := record.value) is None:

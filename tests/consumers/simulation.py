@@ -46,7 +46,7 @@ def script(number):
     model = json.loads(monitored(rig()[sensors]).export_model())
     feeds = []
     for name in "abc":
-        frame = biased(rig(240, rng.randrange(99))[sensors], "flow", 20, start := rng.randrange(50, 150), start + 40)
+        frame = biased(rig(240, rng.randrange(99))[sensors], "flow", 20, cut := rng.choice([78, 118, 158]), cut + 3)
         feed = [block(frame[first : first + 40], name) for first in range(0, 240, 40)]
         for action in rng.sample(["ack", "import", "rollback", "relearn", "forget"], 2) if name != "a" else ["ack"]:
             feed.insert(rng.randrange(2, 7), command(action, name, **({"model": model} if action == "import" else {})))
@@ -288,4 +288,8 @@ if __name__ == "__main__":
     with Pool() as pool:
         for counts in pool.imap_unordered(simulate, range(schedules), 50):
             seen += counts
-    print(f"{schedules:,} schedules passed, with:", *(f"{count:9,} {what}" for what, count in sorted(seen.items())), sep="\n")
+    print(
+        f"{schedules:,} schedules passed, with:",
+        *(f"{count:9,} {what}" for what, count in sorted(seen.items())),
+        sep="\n",
+    )

@@ -1,8 +1,6 @@
 """A real broker that dies and comes back, under a worker and a publisher."""
 
-import os
 import signal
-import urllib.error
 from itertools import count
 
 from kafka import TopicPartition
@@ -10,14 +8,7 @@ from kafka.errors import KafkaConnectionError
 
 from interwoven.producers.client import Poller, open_consumer
 from tests.feeds import LEARN_UNTIL, biased, readings, rig
-from tests.programs import COMMAND, Broker, Cluster, eventually, get
-
-
-def is_ready(worker):
-    try:
-        return bool(get(worker.port, "/readyz"))
-    except urllib.error.HTTPError:
-        return False
+from tests.programs import COMMAND, Broker, Cluster, eventually, get, status_of
 
 
 def test_a_poll_that_fails_after_taking_records_loses_none(cluster, monkeypatch):
@@ -55,15 +46,15 @@ def test_a_worker_rides_out_an_outage_and_a_publisher_can_be_interrupted_in_it(t
             cluster.produce(("rig", message) for message in readings(frame[:1200]))
             eventually(lambda: worker.total("interwoven_assets") == 2 and worker.samples("interwoven_asset_score"))
 
-            os.kill(int((tmp_path / "kafka/pid").read_text()), signal.SIGKILL)
-            eventually(lambda: not is_ready(worker), 30)
+            broker.kill()
+            eventually(lambda: status_of(worker.port, "/readyz") == 503, 30)
             publisher.send_signal(signal.SIGINT)
             assert publisher.wait(15) != 0
             assert (tmp_path / "process-1.log").read_text().endswith("messages were not acknowledged\n")
 
             assert broker.run("start").returncode == 0
             cluster.produce(("rig", message) for message in readings(frame[1200:]))
-            eventually(lambda: is_ready(worker) and worker.total("interwoven_alert_active") == 1)
+            eventually(lambda: get(worker.port, "/readyz") and worker.total("interwoven_alert_active") == 1)
             assert worker.stop() == 0
             log = (tmp_path / "process-0.log").read_text()
             assert ("not answering" in log, "answering again" in log, "Traceback" in log) == (True, True, False)

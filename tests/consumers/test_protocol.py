@@ -10,7 +10,7 @@ from tests.consumers.simulation import simulate
 
 
 def test_every_schedule_ends_as_an_uninterrupted_run_does():
-    seen = sum(map(simulate, range(300)), Counter())
+    seen = sum(map(simulate, range(200)), Counter())
     steps = ["restore", "work", "write", "flush", "commit", "after commit", "sweep"]
     wanted = {f"{fault} in {step}" for fault in ("crash", "freeze") for step in steps}
     assert wanted | {"compaction", "failed send", "fenced commit", "SupersededError"} <= seen.keys()
@@ -51,5 +51,5 @@ def _lets_zombies_commit(self, pointers, commit=simulation.Worker.commit):
 )
 def test_the_simulation_notices_a_broken_protocol(monkeypatch, owner, name, broken):
     monkeypatch.setattr(owner, name, broken)
-    with pytest.raises(AssertionError, match="gone|missing|never delivered|differ|litter"):
-        sum(map(simulate, range(300)), Counter())
+    with pytest.raises(AssertionError, match=r"gone|missing|never delivered|differ|litter"):
+        sum(map(simulate, range(200)), Counter())

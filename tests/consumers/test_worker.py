@@ -82,15 +82,12 @@ def test_workers_share_the_assets_and_handovers_and_restarts_repeat_no_alert(clu
     cluster.create_topics()
     interwoven("publish", *files, *cluster.flags)
 
-    def monitored(worker):
-        return {sample.labels["asset"] for sample in worker.samples("interwoven_asset_score")}
-
     first = cluster.worker("--learn-until", LEARN_UNTIL)
-    eventually(lambda: monitored(first) == set(frames))
+    eventually(lambda: first.monitored() == set(frames))
     second = cluster.worker("--learn-until", LEARN_UNTIL)
-    eventually(lambda: monitored(second) and monitored(first) == set(frames) - monitored(second) != set())
+    eventually(lambda: second.monitored() and first.monitored() == set(frames) - second.monitored() != set())
     assert first.stop() == 0
-    eventually(lambda: monitored(second) == set(frames) and second.total("interwoven_alert_active") == 3)
+    eventually(lambda: second.monitored() == set(frames) and second.total("interwoven_alert_active") == 3)
     assert second.stop() == 0
     events = [one.value() for one in cluster.consume(cluster.topics.alerts)]
     assert len(events) == len(set(events))

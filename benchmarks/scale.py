@@ -1,0 +1,164 @@
+"""What workers need, and how they hand over: `python -m benchmarks.scale [NAME…]`."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from datetime import datetime
+from statistics import median
+
+from benchmarks.fleet import Fleet, Process, fleet_of, wait_until
+from benchmarks.programs import fetch, local_broker, publish, scrape
+from interwoven.producers.client import open_admin
+from interwoven.producers.simulator.plant import Plant
+from interwoven.schemas.block import encode_block
+from interwoven.schemas.times import MINUTE, SECOND
+
+Lines = Iterator[str]
+
+
+def traffic(bootstrap: str) -> Lines:
+    with fleet_of(bootstrap, "traffic", 1000) as fleet:
+        yield f"the whole state of 1,000 assets: {_state_megabytes(fleet):.0f} MB on the broker"
+        for share, every in (("all", 1), ("a tenth", 10), ("none", 0)):
+            before, worker = _state_megabytes(fleet), fleet.start()
+            fleet.settle()
+            _feed(fleet, fleet.rows(20, every) if every else [])
+            began = time.monotonic()
+            fleet.stop(worker)
+            written = f"{_state_megabytes(fleet) - before:.1f} MB"
+            yield f"a checkpoint when {share} of them reported: {written}, and a stop in {time.monotonic() - began:.1f} s"
+
+
+def handover(bootstrap: str) -> Lines:
+    """Each figure is for 500 assets that move, and runs until the last of them is shown by its new worker."""
+    with fleet_of(bootstrap, "handover", 1000) as fleet:
+        first = fleet.start()
+        for gently in (True, False):
+            fleet.settle()
+            _feed(fleet, fleet.rows(20))
+            second = fleet.start()
+            fleet.settle()
+            if gently:
+                gap = _when(second, "restored")[-1] - _when(first, "revoked")[0]
+                yield f"to a worker that joins: {gap:.1f} s"
+            _feed(fleet, fleet.rows(20 if gently else 300))
+            began = time.monotonic()
+            fleet.stop(second, gently)
+            fleet.settle()
+            how = "gets SIGTERM" if gently else "is killed 5 minutes of readings after its checkpoint"
+            yield f"from one that {how}: {time.monotonic() - began:.1f} s"
+
+
+def cpu(bootstrap: str) -> Lines:
+    with fleet_of(bootstrap, "cpu", 1000) as fleet:
+        costs = {}
+        for count in (1, 2, 4):
+            while len(fleet.workers) < count:
+                fleet.start()
+            fleet.settle()
+            _feed(fleet, fleet.rows(20))
+            laps = [_lap(fleet, 200) for _ in range(5)]
+            costs[count] = median(laps)
+            spread = f"({min(laps):.1f} to {max(laps):.1f})"
+            yield f"{count} at work: {costs[count]:.1f} µs a row {spread}, {costs[count] / costs[1] - 1:+.0%}"
+
+
+def memory(bootstrap: str) -> Lines:
+    with fleet_of(bootstrap, "memory", 5000) as fleet:
+        worker = fleet.start()
+        began = time.monotonic()
+        fleet.settle()
+        yield f"a start with 5,000 assets: {time.monotonic() - began:.0f} s"
+        _feed(fleet, fleet.rows(150))
+        scrapes = [_scrape_seconds(worker) for _ in range(3)]
+        monitored = sum(one.labels["status"] == "monitoring" for one in scrape(worker.port, "interwoven_asset_status"))
+        size = worker.megabytes()
+        yield f"{monitored:,} monitored: {size:,.0f} MB in all, {size / 5000:.2f} MB each; a scrape takes {median(scrapes):.1f} s"
+
+
+def endurance(bootstrap: str) -> Lines:
+    """A fifth of the rows are JSON, and the rest are blocks of a hundred."""
+    with fleet_of(bootstrap, "endurance", 200) as fleet:
+        worker, sizes = fleet.start(), []
+        fleet.settle()
+        for _ in range(10):
+            _feed(fleet, fleet.rows(1000))
+            _feed(fleet, (message for _ in range(40) for message in fleet.blocks(100)))
+            _scrape_seconds(worker)
+            sizes.append(f"{worker.megabytes():.0f}")
+        counts = (
+            f"{worker.total('checkpoints_total'):.0f} checkpoints and {worker.total('rejected_total'):.0f} rejected"
+        )
+        yield f"MB with 200 assets after each million rows: {', '.join(sizes)}; {counts}"
+
+
+def storm(bootstrap: str) -> Lines:
+    """Simulated machines of 10 sensors, all of which finish learning with the same frame."""
+    with fleet_of(bootstrap, "storm", 1000, seeded=False) as fleet:
+        plant, first = Plant(1000, 1_700_000_000 * SECOND, MINUTE), fleet.start("--learn-for=8h")
+
+        def frames(count: int) -> Iterable[tuple[str, bytes]]:
+            return ((block.header.asset, encode_block(block)) for block in plant.advance(count))
+
+        _feed(fleet, frames(479))
+        began, scrapes = time.monotonic(), []
+        publish(fleet.settings, frames(3))
+        second = fleet.start("--learn-for=8h")
+        while (
+            sum(len(scrape(one.port, "interwoven_asset_score")) for one in fleet.workers if one.total("assets")) < 1000
+        ):
+            scrapes.append(_scrape_seconds(first))
+            time.sleep(2)
+        joined = _when(second, "restored")[-1] - _when(second, "started")[0]
+        yield f"1,000 fits in {time.monotonic() - began:.0f} s; a second worker had its share after {joined:.1f} s"
+        yield f"slowest of {len(scrapes)} scrapes: {max(scrapes):.1f} s; partitions lost: {len(first.events('lost'))}"
+
+
+def _feed(fleet: Fleet, messages: Iterable[tuple[str, bytes]]) -> None:
+    target = fleet.total("messages_total") + publish(fleet.settings, messages)
+    wait_until(lambda: fleet.total("messages_total") >= target)
+
+
+def _lap(fleet: Fleet, frames: int) -> float:
+    """CPU microseconds a row, checkpoints included. Workers are paused while the rows are published."""
+    done = fleet.total("messages_total")
+    for worker in fleet.workers:
+        worker.process.suspend()
+    before, rows = sum(one.cpu_seconds() for one in fleet.workers), publish(fleet.settings, fleet.rows(frames))
+    for worker in fleet.workers:
+        worker.process.resume()
+    wait_until(lambda: fleet.total("messages_total") >= done + rows)
+    return (sum(one.cpu_seconds() for one in fleet.workers) - before) / rows * 1e6
+
+
+def _scrape_seconds(worker: Process) -> float:
+    began = time.monotonic()
+    fetch(worker.port, "/metrics")
+    return time.monotonic() - began
+
+
+def _when(worker: Process, event: str) -> list[float]:
+    return [datetime.fromisoformat(line["time"]).timestamp() for line in worker.events(event)]
+
+
+def _state_megabytes(fleet: Fleet) -> float:
+    with closing(open_admin(fleet.settings)) as admin:
+        folders = [folder for broker in admin.describe_log_dirs() for folder in broker["log_dirs"]]
+    topics = [topic for folder in folders for topic in folder["topics"] if topic["name"] == fleet.settings.topics.state]
+    return float(sum(partition["partition_size"] for topic in topics for partition in topic["partitions"]) / 1e6)
+
+
+MEASURES: dict[str, Callable[[str], Lines]] = {
+    measure.__name__: measure for measure in (traffic, handover, cpu, memory, endurance, storm)
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - MEASURES.keys():
+        raise SystemExit(f"there is no {unknown.pop()}: choose from {', '.join(MEASURES)}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the broker and the workers are stopped.
+    with local_broker() as address:
+        for name in sys.argv[1:] or MEASURES:
+            for line in MEASURES[name](address):
+                print(f"{name}: {line}", flush=True)
