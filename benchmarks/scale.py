@@ -28,7 +28,7 @@ def traffic(bootstrap: str) -> Lines:
             began = time.monotonic()
             fleet.stop(worker)
             written = f"{_state_megabytes(fleet) - before:.1f} MB"
-            yield f"a checkpoint when {share} of them reported: {written}, and a stop in {time.monotonic() - began:.1f} s"
+            yield f"a checkpoint when {share} reported: {written}, and a stop in {time.monotonic() - began:.1f} s"
 
 
 def handover(bootstrap: str) -> Lines:
@@ -75,7 +75,8 @@ def memory(bootstrap: str) -> Lines:
         scrapes = [_scrape_seconds(worker) for _ in range(3)]
         monitored = sum(one.labels["status"] == "monitoring" for one in scrape(worker.port, "interwoven_asset_status"))
         size = worker.megabytes()
-        yield f"{monitored:,} monitored: {size:,.0f} MB in all, {size / 5000:.2f} MB each; a scrape takes {median(scrapes):.1f} s"
+        yield f"{monitored:,} monitored: {size:,.0f} MB in all, {size / 5000:.2f} MB each"
+        yield f"a scrape of them: {median(scrapes):.1f} s"
 
 
 def endurance(bootstrap: str) -> Lines:

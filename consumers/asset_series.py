@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -20,8 +21,7 @@ MOST_SERIES = 200_000
 # Assets that have sent too little to start, as invented names have, and that get series all the same.
 MOST_NEWCOMERS = 200
 
-# Series of each per-sensor metric: for one worker, shared evenly among its assets, and for one asset.
-DETAIL_SERIES = 10_000
+# Series of each per-sensor metric, for one asset.
 ASSET_DETAIL_SERIES = 200
 
 # Unwatched sensors that are named for one asset. Its coverage counts them all.
@@ -60,8 +60,10 @@ class Surroundings(NamedTuple):
 
 
 class AssetCollector(Collector):
-    def __init__(self, assets: Callable[[], list[Asset]], surroundings: Callable[[], Surroundings]) -> None:
-        self._assets, self._surroundings = assets, surroundings
+    def __init__(
+        self, assets: Callable[[], list[Asset]], surroundings: Callable[[], Surroundings], detail_sensors: int
+    ) -> None:
+        self._assets, self._surroundings, self._detail_sensors = assets, surroundings, detail_sensors
         self._has_failed = False
 
     def collect(self) -> Iterable[Metric]:
@@ -71,16 +73,18 @@ class AssetCollector(Collector):
         }
         assets, surroundings = self._assets(), self._surroundings()
         shown = [asset for asset in assets if not asset.is_newcomer]
-        share = min(DETAIL_SERIES // max(len(shown), 1), ASSET_DETAIL_SERIES)
+        shown.sort(key=lambda asset: (not asset.tracker.incidents, asset.name))
         shown += [asset for asset in assets if asset.is_newcomer][:MOST_NEWCOMERS]
         copies: dict[str, list[Asset]] = {}
         for asset in shown:
             copies.setdefault(asset.name, []).append(asset)
-        count, omitted = 0, len(assets) - len(shown)
+        count, omitted, detail_room = 0, len(assets) - len(shown), self._detail_sensors
         for name, own in copies.items():
             series = list(_incidents(own))
             if count < MOST_SERIES:
-                series += self._described(max(own, key=lambda asset: asset.heard), share, surroundings)
+                asset = max(own, key=lambda asset: asset.heard)
+                series += self._described(asset, detail_room > 0 and not asset.failure, surroundings)
+                detail_room -= min(len(asset.columns), ASSET_DETAIL_SERIES)
             else:
                 omitted += 1
             count += len(series)
@@ -89,9 +93,9 @@ class AssetCollector(Collector):
         meaning = "Assets that have no series but those of open incidents, as a limit was reached"
         return [*families.values(), GaugeMetricFamily("interwoven_assets_omitted", meaning, omitted)]
 
-    def _described(self, asset: Asset, share: int, surroundings: Surroundings) -> list[_Series]:
+    def _described(self, asset: Asset, is_whole: bool, surroundings: Surroundings) -> list[_Series]:
         try:
-            return [*_overview(asset, surroundings), *_detail(asset, 0 if asset.failure else share)]
+            return [*_overview(asset, surroundings), *_detail(asset, is_whole)]
         except Exception:  # One asset must not take the others' series with it.
             if not self._has_failed:
                 log.exception("cannot describe %r", asset.name, extra={"event": "failure", "asset": asset.name})
@@ -128,18 +132,17 @@ def _overview(asset: Asset, surroundings: Surroundings) -> Iterator[_Series]:
         yield "asset_last_alert_timestamp_seconds", [], tracker.last_fired / SECOND
 
 
-def _detail(asset: Asset, share: int) -> Iterator[_Series]:
-    """Up to `share` series of each metric, and the residuals of any suspects."""
-    suspects = asset.tracker.suspects()
-    if share or suspects:
+def _detail(asset: Asset, is_whole: bool) -> Iterator[_Series]:
+    """If not whole, only the residuals of any suspects."""
+    most, suspects = ASSET_DETAIL_SERIES * is_whole, asset.tracker.suspects()
+    if is_whole or suspects:
         for at, (sensor, residual, score) in enumerate(residuals_of(asset)):
-            if at < share or sensor in suspects:
+            if at < most or sensor in suspects:
                 yield "sensor_residual", [sensor], residual
                 yield "sensor_score", [sensor], score
-    if share:
-        yield from (("dependency_correlation", [a, b], correlation) for a, b, correlation in edges_of(asset)[:share])
-    if share and asset.running and (model := asset.running.model):
-        for sensor, form, equation in list(
-            dict.fromkeys((r.target.sensor, r.form, r.equation) for r in model.relations if r.terms)
-        )[:share]:
+    if is_whole:
+        yield from (("dependency_correlation", [a, b], correlation) for a, b, correlation in edges_of(asset)[:most])
+    if is_whole and asset.running and (model := asset.running.model):
+        relations = islice((one for one in model.relations if one.terms), most)
+        for sensor, form, equation in dict.fromkeys((one.target.sensor, one.form, one.equation) for one in relations):
             yield "relation_info", [sensor, form, str(model.provisional).lower(), equation], 1

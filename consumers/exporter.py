@@ -13,6 +13,7 @@ from interwoven.consumers.tally import Tally
 from interwoven.consumers.worker import Worker
 from interwoven.pipeline.asset import Asset
 from interwoven.schemas.rejection import Reason
+from interwoven.schemas.settings import Settings
 
 _COUNTERS = {
     "messages": "Messages processed",
@@ -36,12 +37,15 @@ _PARTITION_METRICS = {
 
 
 def registry_of(
-    assets: Callable[[], list[Asset]], tally: Tally, surroundings: Callable[[], Surroundings] = Surroundings
+    assets: Callable[[], list[Asset]],
+    tally: Tally,
+    settings: Settings,
+    surroundings: Callable[[], Surroundings] = Surroundings,
 ) -> CollectorRegistry:
     registry = CollectorRegistry(auto_describe=True)
     ProcessCollector(registry=registry)
     registry.register(WorkCollector(assets, tally))
-    registry.register(AssetCollector(assets, surroundings))
+    registry.register(AssetCollector(assets, surroundings, settings.detail_sensors))
     return registry
 
 
@@ -50,7 +54,7 @@ def worker_registry(worker: Worker) -> CollectorRegistry:
         read_until = {one.number: seen.read_until for one, seen in worker.lookout.progress.items() if seen.read_until}
         return Surroundings(read_until, worker.lookout.splits)
 
-    registry = registry_of(worker.assets, worker.tally, surroundings)
+    registry = registry_of(worker.assets, worker.tally, worker.settings, surroundings)
     registry.register(PartitionCollector(worker))
     return registry
 

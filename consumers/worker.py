@@ -15,7 +15,7 @@ from interwoven.consumers.state.topics import KafkaStore, Reader
 from interwoven.consumers.subscription import Subscription
 from interwoven.consumers.tally import Tally
 from interwoven.pipeline.asset import Asset
-from interwoven.producers.client import RETRY_SECONDS, UnavailableError, explained, verify_cleanup
+from interwoven.producers.client import RETRY_SECONDS, UnavailableError, verify_cleanup
 from interwoven.schemas.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def collect_rarely() -> None:
 
 class Worker:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self.tally = settings, Tally()
+        self.settings, self.tally = settings, Tally()
         self.partitions: dict[int, Partition] = {}
         self._last_served = -1
         self._restoring: tuple[Partition, Iterator[None]] | None = None
@@ -44,8 +44,9 @@ class Worker:
         with ExitStack() as connections:
             self._reader = Reader(settings)
             connections.callback(self._reader.close)
-            with explained("checking the state topic"):
-                verify_cleanup(self._reader.admin, settings.topics.state, "compact")
+            self._reader.ask(
+                "checking the topics", lambda admin: verify_cleanup(admin, settings.topics.state, "compact")
+            )
             self._subscription = Subscription(settings, self.tally)
             connections.callback(self._subscription.close)
             self._connect()
@@ -95,12 +96,12 @@ class Worker:
                 partitions[number].give(records)
 
     def _take(self, number: int) -> None:
-        self.partitions[number] = partition = Partition(number, self._settings, self._store, self.tally)
+        self.partitions[number] = partition = Partition(number, self.settings, self._store, self.tally)
         self._unconfigured.add(number)
-        if number >= self._reader.counts[self._settings.topics.state]:
+        if number >= self._reader.counts[self.settings.topics.state]:
             partition.phase = "unserved"
             message = "partition %d is left unread, as %s has no such partition: run `interwoven topics grow`"
-            log.error(message, number, self._settings.topics.state, extra={"event": "unserved", "partition": number})
+            log.error(message, number, self.settings.topics.state, extra={"event": "unserved", "partition": number})
 
     def _work(self, stop: Event) -> None:
         """Each partition in turn gets one batch, or one step of its restore."""
@@ -147,7 +148,7 @@ class Worker:
                 partition.skip_to(position)
             if number in self._unconfigured and partition.has_caught_up:
                 self._unconfigured.remove(number)
-                send_changed_settings(self._settings, partition)
+                send_changed_settings(self.settings, partition)
         if due := next((one for one in self.partitions.values() if one.is_restored and one.is_due()), None):
             self._save(due)
 
@@ -161,7 +162,7 @@ class Worker:
                 self._take(partition.number)
 
     def _connect(self) -> None:
-        self._outlet = Outlet(self._settings)
+        self._outlet = Outlet(self.settings)
         self._store = KafkaStore(self._reader, self._outlet.sender, self._subscription.commit)
 
     def _start_over(self, error: UnavailableError, stop: Event) -> None:

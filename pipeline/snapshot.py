@@ -18,7 +18,7 @@ from interwoven.pipeline.health.changes import Changes
 from interwoven.pipeline.incidents.tracker import Tracker
 from interwoven.pipeline.learning.period import Period
 from interwoven.pipeline.learning.sample import Sample, Segment
-from interwoven.pipeline.relations.model import Model
+from interwoven.pipeline.relations.model import Model, compacted
 from interwoven.pipeline.roster import Roster
 from interwoven.pipeline.state import Arrays, new_arrays
 from interwoven.pipeline.upkeep.study import Planner
@@ -103,8 +103,7 @@ def running_part(asset: Asset) -> object:
 
 
 def encode(name: str, part: object) -> bytes:
-    plain = part[:2] if isinstance(part, Segment) else part
-    data = msgspec.msgpack.encode(plain, enc_hook=lambda array: (array.shape, array.tobytes()))
+    data = msgspec.msgpack.encode(part, enc_hook=lambda array: (array.shape, array.tobytes()))
     return bytes([VERSIONS[name.partition("/")[0]]]) + data
 
 
@@ -122,13 +121,13 @@ def restore(roster: Roster, sections: dict[str, bytes], partition: int = 0) -> A
         return msgspec.msgpack.decode(memoryview(sections[name])[1:], type=kind)
 
     def sample_of(kind: str, sample: _Sample) -> Sample:
-        pairs = {number: read(f"{kind}/{number}", tuple[_Array, _Array]) for number in sample.numbers}
-        segments = {n: Segment.of(_array(v, np.float64), _array(m, np.uint8)) for n, (v, m) in pairs.items()}
+        parts = {number: read(f"{kind}/{number}", tuple[bytes, int, _Array]) for number in sample.numbers}
+        segments = {n: Segment(packed, frames, _array(ends, np.float64)) for n, (packed, frames, ends) in parts.items()}
         return Sample(sample.length, segments, sample.next_number)
 
     saved = read("running", _Running)
     samples = {kind: sample_of(kind, sample) for kind, sample in saved.samples.items()}
-    model, preset = (read(name, Model) if name in sections else None for name in ("model", "preset"))
+    model, preset = (compacted(read(name, Model)) if name in sections else None for name in ("model", "preset"))
     versions = Versions([read(f"earlier/{at}", bytes) for at in range(saved.earlier_models)], saved.record)
     running = saved.arrays and Running(
         Arrays(**{name: _array(saved.arrays[name], dtype) for name, dtype in _DTYPES.items()}), model

@@ -1,7 +1,7 @@
 """kafka-python with safe defaults and plain errors: connecting, polling, and sending with every send checked."""
 
 import logging
-import ssl
+import re
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -17,15 +17,14 @@ from kafka.errors import (
     KafkaTimeoutError,
     OutOfOrderSequenceNumberError,
     RetriableError,
-    SaslAuthenticationFailedError,
     TopicAuthorizationFailedError,
+    UnknownBrokerIdError,
     UnknownProducerIdError,
-    UnsupportedSaslMechanismError,
 )
 from kafka.partitioner.default import murmur2
 
 from interwoven.producers.credentials import security_options
-from interwoven.schemas.connection import parse_connection
+from interwoven.schemas.connection import Connection, parse_connection
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_MESSAGE_BYTES
 from interwoven.schemas.settings import Settings
@@ -48,8 +47,8 @@ DELIVERY_SECONDS = 120
 
 log = logging.getLogger(__name__)
 
-# Errors that pass: the broker is away, or has forgotten this producer.
-_PASSING = (RetriableError, OutOfOrderSequenceNumberError, UnknownProducerIdError)
+# Errors that pass: the broker is away, a partition has no leader, or the broker has forgotten this producer.
+_PASSING = (RetriableError, UnknownBrokerIdError, OutOfOrderSequenceNumberError, UnknownProducerIdError)
 
 
 class UnavailableError(InterwovenError):
@@ -70,11 +69,24 @@ def explained(doing: str) -> Iterator[None]:
 class _Refusals(logging.Handler):
     """The client only logs why a connection failed, and then reports a timeout."""
 
-    cause: object = None
+    text = ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        found = [one for one in record.args or () if isinstance(one, ssl.SSLError | SaslAuthenticationFailedError)]
-        self.cause = self.cause or next(iter(found), None)
+        self.text += f"{record.getMessage()}\n"
+
+
+def _refusal(connection: Connection, logged: str) -> InterwovenError:
+    where, user = f"Kafka at {','.join(connection.servers)}", repr(connection.user)
+    if untrusted := re.search(r"certificate verify failed: (.*?) \(", logged):
+        advice = "give ?ca=FILE, and a host that the certificate names"
+        return InterwovenError(f"{where} has a certificate that is not trusted ({untrusted[1]}): {advice}")
+    # After a wrong password the client often sees the connection close before it has read why.
+    if connection.uses_sasl and re.search("Sasl|socket disconnected", logged):
+        advice = f"check the password, the mechanism ({connection.mechanism}) and that it speaks {connection.protocol}"
+        return UnavailableError(f"{where} refused the user {user}, or hung up: {advice}")
+    advice = f"check that it is running, that bootstrap is HOST:PORT, and that it speaks {connection.protocol}"
+    advice += " and accepts this client's certificate" if connection.protocol == "ssl" else ""
+    return UnavailableError(f"cannot reach {where}: {advice}")
 
 
 def connect(kind: Any, settings: Settings, **options: Any) -> Any:
@@ -94,18 +106,7 @@ def connect(kind: Any, settings: Settings, **options: Any) -> Any:
     except KafkaConfigurationError as error:
         raise InterwovenError(f"the Kafka client cannot use these settings: {error}") from None
     except (KafkaError, OSError, ValueError) as error:
-        where, cause = f"Kafka at {','.join(connection.servers)}", refusals.cause or error
-        if isinstance(cause, SaslAuthenticationFailedError | UnsupportedSaslMechanismError):
-            advice = f"check the password, and that it takes the mechanism {connection.mechanism}"
-            raise InterwovenError(f"{where} refused the user {connection.user!r}: {advice}") from None
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            advice = "give ?ca=FILE, and a host that the certificate names"
-            raise InterwovenError(
-                f"{where} has a certificate that is not trusted ({cause.verify_message}): {advice}"
-            ) from None
-        advice = f"check that it is running, that bootstrap is HOST:PORT, and that it speaks {connection.protocol}"
-        advice += " and accepts this client's certificate" if connection.uses_tls else ""
-        raise UnavailableError(f"cannot reach {where}: {advice}") from error
+        raise _refusal(connection, f"{refusals.text}{error!r}") from error
     finally:
         client_log.removeHandler(refusals)
 

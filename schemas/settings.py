@@ -118,6 +118,7 @@ class Settings(AssetSettings, frozen=True, kw_only=True):
     max_future: Annotated[str, Meta(description="How far a reading's time may lie ahead of its arrival")] = "1d"
     max_assets: Annotated[int, Meta(ge=1, description="Assets on one partition")] = 5000
     max_sensors: Annotated[int, Meta(ge=1, description="Sensors of all the assets on one partition")] = 250_000
+    detail_sensors: Annotated[int, Meta(ge=0, description="Sensors with series of their own, on one worker")] = 10_000
     checkpoint_every: Annotated[str, Meta(description="The longest that a change goes unsaved")] = "10m"
     session_timeout: Annotated[str, Meta(description="How soon a dead worker's partitions move")] = "30s"
     stall_after: Annotated[str, Meta(description="How long lag may stand still before /healthz fails")] = "10m"

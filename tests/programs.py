@@ -87,6 +87,7 @@ class Broker:
         require("java", "Java 17 or newer (apt-get install default-jre-headless)")
         require("mvn", "Maven (apt-get install maven)")
         free, controller = free_ports(2)
+        self.controller = controller
         self.port = port or free
         self._env = {"KAFKA_PORT": str(self.port), "KAFKA_CONTROLLER_PORT": str(controller), "KAFKA_DIR": str(folder)}
         self.folder, self._env["KAFKA_PROPERTIES"] = folder, f"{folder}.properties"

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.admin import OffsetSpec
@@ -27,20 +27,25 @@ FETCH_BYTES = 8 * 2**20
 # A fetch that waits at the end of a partition holds up the next request to its broker.
 FETCH_WAIT_MS = 20
 
+PAUSE_SECONDS = 0.3
+
+_T = TypeVar("_T")
+
 
 def offsets_of(topic: str, pointers: dict[int, Pointer]) -> dict[Any, Any]:
     return {TopicPartition(topic, n): OffsetAndMetadata(one.offset, one.metadata, -1) for n, one in pointers.items()}
 
 
 class Reader:
-    """Reads any of the topics, one partition at a time, outside the group. Use it from one thread."""
+    """Looks at the topics and the group, and reads one partition at a time. Use it from one thread."""
 
     def __init__(self, settings: Settings) -> None:
-        self.topics, self.group = settings.topics, settings.consumer_group
-        with ExitStack() as stack, explained("looking for the topics"):
-            self.admin = open_admin(settings)
-            stack.callback(self.admin.close)
-            self.counts = partition_counts(self.admin, (self.topics.readings, self.topics.state), needed=True)
+        self._settings, self.topics, self.group = settings, settings.topics, settings.consumer_group
+        self._admin: Any = open_admin(settings)
+        with ExitStack() as stack:
+            stack.callback(self._drop_admin)
+            needed = self.topics.readings, self.topics.state
+            self.counts = self.ask("looking for the topics", lambda admin: partition_counts(admin, needed, needed=True))
             options = {"max_partition_fetch_bytes": FETCH_BYTES, "fetch_max_wait_ms": FETCH_WAIT_MS}
             self._consumer = open_consumer(settings, self.topics.state, max_poll_records=4000, **options)
             stack.callback(self._consumer.close)
@@ -51,38 +56,47 @@ class Reader:
         """Those that can be served: one of readings needs one of state."""
         return min(self.counts.values())
 
-    def wait_for(self, partitions: int) -> None:
-        """Until partitions that were just added have leaders."""
-        deadline = time.monotonic() + 4 * CONNECT_SECONDS
-        while time.monotonic() < deadline:
-            with suppress(UnavailableError):
-                if all(len(self.ends(topic, range(partitions))) == partitions for topic in self.counts):
-                    return
-            time.sleep(0.2)
-        raise UnavailableError("Kafka has not made the new partitions yet: run this again")
+    def ask(self, doing: str, question: Callable[[Any], _T]) -> _T:
+        """The admin client neither retries nor notices that a group's coordinator has moved, so a new one is tried."""
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while True:
+            try:
+                with explained(doing):
+                    self._admin = self._admin or open_admin(self._settings)
+                    return question(self._admin)
+            except UnavailableError:
+                self._drop_admin()
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(PAUSE_SECONDS)
 
     def topic_id(self) -> str:
-        with explained(f"looking at {self.topics.readings}"):
-            return str(
-                describe_topics(self.admin, [self.topics.readings]).get(self.topics.readings, {}).get("topic_id")
-            )
+        topic = self.topics.readings
+        described = self.ask(f"looking at {topic}", lambda admin: describe_topics(admin, [topic]))
+        if topic not in described:
+            raise UnavailableError(f"Kafka does not know {topic} just now")
+        return str(described[topic].get("topic_id"))
 
     def pointers(self) -> dict[int, Pointer]:
-        with explained(f"reading the offsets of the group {self.group}"):
-            committed = self.admin.list_group_offsets(self.group)[self.group]
-        own = ((one.partition, at) for one, at in committed.items() if one.topic == self.topics.readings)
+        committed = self.ask(f"reading the offsets of {self.group}", lambda admin: admin.list_group_offsets(self.group))
+        own = ((one.partition, at) for one, at in committed[self.group].items() if one.topic == self.topics.readings)
         return {number: pointer for number, at in own if (pointer := Pointer.parse(at.offset, at.metadata))}
 
     def commit(self, pointers: dict[int, Pointer]) -> bool:
         """Kafka takes offsets from outside a group only while it has no members."""
-        with explained("committing offsets"):
-            results = self.admin.alter_group_offsets(self.group, offsets_of(self.topics.readings, pointers))
+        offsets = offsets_of(self.topics.readings, pointers)
+        results = self.ask("committing offsets", lambda admin: admin.alter_group_offsets(self.group, offsets))
         return all(result is NoError for result in results.values())
 
     def ends(self, topic: str, numbers: Iterable[int]) -> dict[int, int]:
         asked = {TopicPartition(topic, number): OffsetSpec.LATEST for number in numbers}
-        with explained(f"looking at {topic}"):
-            return {one.partition: at.offset for one, at in self.admin.list_partition_offsets(asked).items()}
+        found = self.ask(f"looking at {topic}", lambda admin: admin.list_partition_offsets(asked))
+        return {one.partition: at.offset for one, at in found.items()}
+
+    def _drop_admin(self) -> None:
+        if self._admin:
+            self._admin.close()
+        self._admin = None
 
     def records(self, topic: str, number: int, start: int = 0, settled: bool = False) -> Iterator[list[Any]]:
         """Up to the partition's present end. If `settled`, on until that has stopped moving."""

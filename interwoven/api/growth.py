@@ -1,7 +1,7 @@
 """Adds partitions, and moves each asset's saved state to the one where its producer will send it."""
 
 from contextlib import closing
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
@@ -10,9 +10,10 @@ from interwoven.api.remote import Remote
 from interwoven.consumers.state.ledger import Ledger
 from interwoven.consumers.state.records import Manifest
 from interwoven.consumers.state.topics import KafkaStore, Reader
-from interwoven.producers.client import Sender, explained, partition_counts
+from interwoven.producers.client import Sender, partition_counts
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
+from interwoven.schemas.wording import counted
 
 
 class Grown(NamedTuple):
@@ -27,11 +28,9 @@ def grow_topics(settings: Settings, partitions: int, partitioner: str | None = N
         reader, manifests = remote.reader, remote.manifests
         placement = Placement(manifests, partitions, partitioner)
         _check_is_safe(remote, placement, partitions)
-        with explained("adding partitions"):
-            counts = partition_counts(reader.admin, settings.topics.aligned)
-            for topic in (topic for topic in settings.topics.aligned if counts.get(topic, partitions) < partitions):
-                reader.admin.create_partitions({topic: partitions})
-            reader.wait_for(partitions)
+        reader.ask("adding partitions", lambda admin: _add_partitions(admin, settings.topics.aligned, partitions))
+        for topic in reader.counts:
+            reader.ends(topic, range(partitions))  # Which waits until they have leaders.
     if not manifests:
         return Grown(0, [], [])
     with (
@@ -41,14 +40,21 @@ def grow_topics(settings: Settings, partitions: int, partitioner: str | None = N
         return _move(reader, KafkaStore(reader, sender, reader.commit), placement, manifests, partitions)
 
 
+def _add_partitions(admin: Any, topics: tuple[str, ...], partitions: int) -> None:
+    counts = partition_counts(admin, topics)
+    for topic in topics:
+        if counts.get(topic, partitions) < partitions:
+            admin.create_partitions({topic: partitions})
+
+
 def _check_is_safe(remote: Remote, placement: Placement, partitions: int) -> None:
     reader = remote.reader
     if (most := max(reader.counts.values())) > partitions:
         raise InterwovenError(f"there are {most} partitions already, and Kafka cannot remove any")
-    with explained(f"looking at the group {reader.group}"):
-        if members := reader.admin.describe_groups([reader.group])[reader.group]["members"]:
-            advice = "stop them first, and give a killed one's session time to end"
-            raise InterwovenError(f"the group {reader.group} has {len(members)} running: {advice}")
+    group = reader.ask(f"looking at {reader.group}", lambda admin: admin.describe_groups([reader.group]))[reader.group]
+    if group["members"]:
+        advice = "stop them first, and give a killed one's session time to end"
+        raise InterwovenError(f"the group {reader.group} has {counted(len(group['members']), 'worker')}: {advice}")
     for number in range(reader.partitions):
         manifest = remote.manifests.get(number)
         for name, _ in remote.unread(number):

@@ -67,7 +67,7 @@ def _in_process(settings: Settings) -> Iterator[Pipeline]:
 
     yield Pipeline(
         assets,
-        registry_of(assets, tally),
+        registry_of(assets, tally, settings),
         lambda blocks: tally.add(len(blocks), engine.process_blocks(blocks, time.time_ns() // 1000)),
     )
 

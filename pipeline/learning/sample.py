@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import zstandard
 from numpy.typing import NDArray
 
 from interwoven.pipeline.compiled import Flags, Floats, kernel
 from interwoven.pipeline.state import BREAK, MISSING, Arrays
 
-# With 50 sensors these take 3.7 MB.
+# With 50 sensors these take 3.7 MB before compression.
 SAMPLE_FRAMES = 8192
 
 # Values that are kept after learning, for refits: 460 kB. An asset with very many sensors keeps these segments.
@@ -34,13 +35,22 @@ def blanked(values: Floats, marks: Marks, frames: Flags) -> tuple[Floats, Marks]
 
 
 class Segment(NamedTuple):
-    values: Floats  # [frame, column]
-    marks: Marks
+    """Compressed, as it is read only for a fit and is most of what an asset keeps."""
+
+    packed: bytes
+    frames: int
     extremes: Floats  # [lowest or highest, column]
 
     @classmethod
     def of(cls, values: Floats, marks: Marks) -> "Segment":
-        return cls(values, marks, np.array([np.fmin.reduce(values), np.fmax.reduce(values)]))
+        """`values` is [frame, column]."""
+        packed = zstandard.compress(values.T.tobytes() + marks.T.tobytes(), 1)
+        return cls(packed, len(values), np.array([np.fmin.reduce(values), np.fmax.reduce(values)]))
+
+    def unpacked(self) -> tuple[Floats, Marks]:
+        data, size = zstandard.decompress(self.packed), self.frames * self.extremes.shape[1]
+        values, marks = np.frombuffer(data, np.float64, size), np.frombuffer(data, np.uint8, size, 8 * size)
+        return values.reshape(-1, self.frames).T, marks.reshape(-1, self.frames).T
 
 
 @dataclass
@@ -101,7 +111,7 @@ class Sample:
 
     def frames(self, width: int) -> tuple[Floats, Marks]:
         """[frame, column]: the segments, with a break wherever frames were left out."""
-        parts = {number: (segment.values, segment.marks) for number, segment in self.segments.items()}
+        parts = {number: segment.unpacked() for number, segment in self.segments.items()}
         whole = {number for number, (values, _) in parts.items() if len(values) == self.length}
         breaks = {number for number in list(parts)[1:] if number - 1 not in whole}
         shape = sum(len(values) for values, _ in parts.values()) + len(breaks), width

@@ -1,9 +1,9 @@
 """What was learned about one asset, as plain data in the sensors' own names and units."""
 
 import itertools
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.wording import some
@@ -148,3 +148,17 @@ def format_polynomial(terms: list[tuple[float, list[str]]]) -> str:
         if coefficient:
             text += (" - " if coefficient < 0 else " + ") + "*".join(parts if size == "1" and parts else [size, *parts])
     return ("-" if text.startswith(" -") else "") + text[3:] or "0"
+
+
+def compacted(model: Model) -> Model:
+    """An equal model whose relations share their inputs and ranges. One that was decoded has a copy for each use."""
+    pool: dict[Any, Any] = {}
+
+    def shared(parts: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(map(pool.setdefault, parts, parts))
+
+    def relation_of(one: Relation) -> Relation:
+        terms = tuple(Term(term.coefficient, shared(term.factors), term.contribution) for term in one.terms)
+        return structs.replace(one, target=shared((one.target,))[0], terms=terms, ranges=shared(one.ranges))
+
+    return structs.replace(model, relations=tuple(map(relation_of, model.relations)))

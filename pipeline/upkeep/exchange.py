@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct, structs
 
-from interwoven.pipeline.relations.model import Model, Relation
+from interwoven.pipeline.relations.model import Model, Relation, compacted
 from interwoven.pipeline.state import WINDOWS
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_LAG, MAX_NAME_LENGTH, MAX_SENSORS, MAX_STATES
@@ -47,7 +47,7 @@ def import_model(document: dict[str, Any]) -> Model:
         raise InterwovenError(f"the model is not valid: {error}") from None
     if problem := next(_problems(model), None):
         raise InterwovenError(f"the model is not valid: {problem}")
-    return structs.replace(model, provisional=False)
+    return compacted(structs.replace(model, provisional=False))
 
 
 def longest_lag(model: Model) -> int:

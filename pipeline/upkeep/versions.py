@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from interwoven.pipeline.relations.model import Model
+from interwoven.pipeline.relations.model import Model, compacted
 from interwoven.schemas.times import to_datetime
 
 # Models that a rollback can reach. They are kept compressed.
@@ -48,4 +48,4 @@ class Versions(Struct):
         self.earlier = [*self.earlier, zlib.compress(msgspec.msgpack.encode(model))][-EARLIER_MODELS:]
 
     def take_back(self) -> Model:
-        return msgspec.msgpack.decode(zlib.decompress(self.earlier.pop()), type=Model)
+        return compacted(msgspec.msgpack.decode(zlib.decompress(self.earlier.pop()), type=Model))

@@ -1,14 +1,16 @@
 """A real broker that dies and comes back, under a worker and a publisher."""
 
 import signal
+from contextlib import ExitStack
 from itertools import count
 
+import confluent_kafka.admin
 from kafka import TopicPartition
 from kafka.errors import KafkaConnectionError
 
 from interwoven.producers.client import Poller, open_consumer
-from tests.feeds import LEARN_UNTIL, biased, readings, rig
-from tests.programs import COMMAND, Broker, Cluster, eventually, get, status_of
+from tests.feeds import LEARN_UNTIL, biased, block, readings, rig
+from tests.programs import COMMAND, Broker, Cluster, eventually, free_ports, get, status_of
 
 
 def test_a_poll_that_fails_after_taking_records_loses_none(cluster, monkeypatch):
@@ -61,3 +63,31 @@ def test_a_worker_rides_out_an_outage_and_a_publisher_can_be_interrupted_in_it(t
             assert len(cluster.alerts().splitlines()) == 1
         finally:
             cluster.stop()
+
+
+def test_on_three_brokers_a_worker_goes_on_saving_when_its_coordinator_dies(tmp_path):
+    frame, replicated = biased(rig(), "flow", 20, 1400), "offsets.topic.replication.factor=3\n"
+    with ExitStack() as stack:
+        brokers = [
+            stack.enter_context(Broker(tmp_path / "1", properties=replicated + "broker.session.timeout.ms=3000"))
+        ]
+        for node, port in enumerate(free_ports(2), 2):
+            own = f"process.roles=broker\nnode.id={node}\nlisteners=PLAINTEXT://127.0.0.1:{port}\n"
+            voters = f"controller.quorum.voters=1@127.0.0.1:{brokers[0].controller}\nbroker.heartbeat.interval.ms=500\n"
+            brokers.append(stack.enter_context(Broker(tmp_path / str(node), port, own + voters + replicated)))
+        cluster = Cluster(brokers[0].address, "three", tmp_path)
+        stack.callback(cluster.stop)
+        cluster.create_topics(3)
+        cluster.run("asset", "list")  # Which has Kafka make its topic of offsets.
+        peer = confluent_kafka.admin.AdminClient({"bootstrap.servers": brokers[0].address})
+        assert len(peer.list_topics(timeout=30).topics[cluster.topics.state].partitions[0].replicas) == 3
+        groups = peer.describe_consumer_groups([f"group-{n}" for n in range(8)])
+        group, node = next((name, at) for name, one in groups.items() if (at := one.result().coordinator.id) > 1)
+
+        worker = cluster.worker("--learn-until", LEARN_UNTIL, "--group", group, checkpoint_every="1s")
+        cluster.produce([("rig", block(frame[:1200]))])
+        eventually(lambda: worker.total("interwoven_checkpoints_total") == 1)
+        brokers[node - 1].kill()
+        cluster.produce([("rig", block(frame[1200:]))])
+        eventually(lambda: worker.total("interwoven_checkpoints_total") == 2)
+        assert (worker.stop(), len(cluster.alerts().splitlines())) == (0, 1)
