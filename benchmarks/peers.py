@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from prometheus_client import CollectorRegistry, Gauge, start_http_server
 
-from interwoven.consumers.subscription import FETCH_BYTES, POLL_RECORDS
+from interwoven.consumers.subscription import FETCHING, POLL_RECORDS
 from interwoven.consumers.worker import collect_rarely
 from interwoven.schemas.reading import Reading
 
@@ -53,7 +53,7 @@ def bare_client(bootstrap: str, topic: str) -> None:
         auto_offset_reset="earliest",
         metrics_enabled=False,
         max_poll_records=POLL_RECORDS,
-        max_partition_fetch_bytes=FETCH_BYTES,
+        **FETCHING,
     )
     collect_rarely()
     while True:

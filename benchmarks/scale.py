@@ -65,6 +65,36 @@ def cpu(bootstrap: str) -> Lines:
             yield f"{count} at work: {costs[count]:.1f} µs a row {spread}, {costs[count] / costs[1] - 1:+.0%}"
 
 
+def live(bootstrap: str) -> Lines:
+    """Rows that come evenly in real time, so that polls are small. No checkpoint or scrape falls within it."""
+    with fleet_of(bootstrap, "live", 1000) as fleet:
+        worker = fleet.start()
+        fleet.settle()
+        _feed(fleet, fleet.rows(20))
+        for rate in (100, 1000, 10_000):
+            before, began = worker.cpu_seconds(), time.monotonic()
+            publish(fleet.settings, _paced(fleet.rows(rate // 50), rate))
+            share = (worker.cpu_seconds() - before) / (time.monotonic() - began)
+            yield f"{rate:,} rows a second: {share:.0%} of a core"
+
+
+def flood(bootstrap: str) -> Lines:
+    """Every message has a new name, or is not a reading."""
+    with fleet_of(bootstrap, "flood", 100) as fleet:
+        worker, sizes = fleet.start(), []
+        fleet.settle()
+        [(_, row)], before = list(fleet.rows(1, 100)), worker.cpu_seconds()
+        for lap in range(5):
+            names = (f"junk-{lap}-{number}" for number in range(100_000))
+            _feed(
+                fleet,
+                ((name, row.replace(b"asset-0", name.encode())[: None if name[-1] > "1" else 99]) for name in names),
+            )
+            sizes.append(f"{worker.megabytes():.0f}")
+        cost, real = (worker.cpu_seconds() - before) / 0.5, len(scrape(worker.port, "interwoven_asset_score"))
+        yield f"MB after each 100,000 messages: {', '.join(sizes)}; {cost:.0f} µs each; {real} of 100 real assets kept"
+
+
 def memory(bootstrap: str) -> Lines:
     with fleet_of(bootstrap, "memory", 5000) as fleet:
         worker = fleet.start()
@@ -122,6 +152,14 @@ def _feed(fleet: Fleet, messages: Iterable[tuple[str, bytes]]) -> None:
     wait_until(lambda: fleet.total("messages_total") >= target)
 
 
+def _paced(messages: Iterable[tuple[str, bytes]], rate: int) -> Iterator[tuple[str, bytes]]:
+    began = time.monotonic()
+    for number, message in enumerate(messages):
+        if (early := began + number / rate - time.monotonic()) > 0:
+            time.sleep(early)
+        yield message
+
+
 def _lap(fleet: Fleet, frames: int) -> float:
     """CPU microseconds a row, checkpoints included. Workers are paused while the rows are published."""
     done = fleet.total("messages_total")
@@ -152,7 +190,7 @@ def _state_megabytes(fleet: Fleet) -> float:
 
 
 MEASURES: dict[str, Callable[[str], Lines]] = {
-    measure.__name__: measure for measure in (traffic, handover, cpu, memory, endurance, storm)
+    measure.__name__: measure for measure in (traffic, handover, cpu, live, memory, endurance, flood, storm)
 }
 
 if __name__ == "__main__":

@@ -24,7 +24,14 @@ log = logging.getLogger(__name__)
 # Enough to spread the cost of a poll thin, and few enough to stay in the processor's cache.
 POLL_RECORDS = 4000
 POLL_MS = 200
-FETCH_BYTES = 4 * 2**20
+
+# A broker holds a fetch for this long unless it has this much. Each costs milliseconds, however little it brings.
+FETCHING = {
+    "fetch_max_wait_ms": 100,
+    "fetch_min_bytes": 2**20,
+    "fetch_max_bytes": 8 * 2**20,
+    "max_partition_fetch_bytes": 4 * 2**20,
+}
 
 # The client throws away a join that finishes between two polls, so until it has joined, a worker only polls.
 JOINING_POLL_MS = 1000
@@ -58,7 +65,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             session_timeout_ms=(session := parse_duration(settings.session_timeout) // 1000),
             request_timeout_ms=max(30_000, session + 5000),
             heartbeat_interval_ms=HEARTBEAT_MS,
-            max_partition_fetch_bytes=FETCH_BYTES,
+            **FETCHING,
         )
         self._poller = Poller(self._consumer, self._topic)
         self._from_start: set[int] = set()  # Partitions that have no checkpoint, and so can have no gap yet.
