@@ -19,6 +19,9 @@ log = logging.getLogger(__name__)
 LAG_SECONDS = 1
 DIRECTORY_SECONDS = 5
 
+# Assets that are named in the log after one look. A producer without keys splits them all.
+MOST_LOGGED = 10
+
 
 @dataclass
 class Progress:
@@ -99,7 +102,7 @@ class Lookout:
             for name in names & mine:
                 found.setdefault(name, []).append(number)
         splits = {name: numbers for name, numbers in found.items() if len(numbers) > 1}
-        for name in splits.keys() - self.splits.keys():
+        for name in sorted(splits.keys() - self.splits.keys())[:MOST_LOGGED]:
             message = "%r is on partitions %s, and each has only its own readings: key them by asset, with one hash"
             log.error(message, name, splits[name], extra={"event": "second_partition", "asset": name})
         self.splits = splits

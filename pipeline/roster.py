@@ -1,5 +1,6 @@
 """The assets that an engine holds, by name and by the slot through which kernels find them."""
 
+import weakref
 from collections import OrderedDict
 from typing import NamedTuple
 
@@ -32,7 +33,8 @@ class Roster:
         slot = self._free.pop() if self._free else len(self.by_slot)
         if slot == len(self.addresses):
             self.addresses = np.pad(self.addresses, (0, slot))
-        asset = Asset(name, partition, settings or self._settings.for_asset(name), slot, self)
+        # With a cycle, the assets of a partition that has moved would stay in memory until a full collection.
+        asset = Asset(name, partition, settings or self._settings.for_asset(name), slot, weakref.proxy(self))
         self.by_name[name] = self.by_slot[slot] = self.newcomers[name] = asset
         return asset
 

@@ -103,7 +103,7 @@ def running_part(asset: Asset) -> object:
 
 
 def encode(name: str, part: object) -> bytes:
-    data = msgspec.msgpack.encode(part, enc_hook=lambda array: (array.shape, array.tobytes()))
+    data = msgspec.msgpack.encode(part, enc_hook=_plain)
     return bytes([VERSIONS[name.partition("/")[0]]]) + data
 
 
@@ -145,6 +145,10 @@ def restore(roster: Roster, sections: dict[str, bytes], partition: int = 0) -> A
     if not asset.is_newcomer:
         del roster.newcomers[asset.name]
     return asset
+
+
+def _plain(array: Any) -> object:
+    return array.item() if isinstance(array, np.generic) else (array.shape, array.tobytes())
 
 
 def _samples(asset: Asset) -> dict[str, Sample]:

@@ -47,21 +47,30 @@ class Keeper:
         return damaged
 
     def write(self) -> dict[str, Sections]:
-        self._saved = {asset.name: self._written(asset) for asset in self._roster.in_order()}
+        before, self._saved = self._saved, {}
+        for asset in self._roster.in_order():
+            if saved := self._written(asset, before.get(asset.name)):
+                self._saved[asset.name] = saved
         return {name: saved.sections for name, saved in self._saved.items()}
 
-    def _written(self, asset: Asset) -> _Saved:
-        before = self._saved.get(asset.name)
+    def _written(self, asset: Asset, before: _Saved | None) -> _Saved | None:
         if before and before.mark == _mark(asset):
             return before
         parts, known = lasting_parts(asset), dict[int, str]()
         if before:
             known = {id(part): before.sections[name] for name, part in before.parts.items()}
         # A blob is popped so that it serves one section only, as a restore uses each up.
-        sections = {
-            name: known.pop(id(part), "") or self._ledger.put(encode(name, part))
-            for name, part in {"running": running_part(asset), **parts}.items()
-        }
+        sections = {name: blob for name, part in parts.items() if (blob := known.pop(id(part), ""))}
+        try:
+            new = {"running": running_part(asset), **parts}
+            encoded = {name: encode(name, part) for name, part in new.items() if name not in sections}
+        except (TypeError, ValueError, OverflowError) as error:
+            if not asset.failure:
+                fields = {"event": "failure", "asset": asset.name}
+                log.exception("%r cannot be saved, and keeps its last checkpoint", asset.name, extra=fields)
+                asset.set_failure(f"{type(error).__name__} while saving")
+            return before
+        sections |= {name: self._ledger.put(data) for name, data in encoded.items()}
         return _Saved(_mark(asset), sections, parts)
 
 

@@ -218,8 +218,9 @@ def _act(where: Where, names: list[str], wait: str, action: str, **fields: Any) 
         problems = []
         for one, receipt in zip(commands, remote.send(addressed, seconds), strict=True):
             if receipt is None:
+                within = f"within {wait} in the group {remote.reader.group}"
                 advice = "it is carried out when one reaches it, so do not send it again"
-                problems.append(f"no worker confirmed the {action} of {one.asset!r} within {wait}: {advice}")
+                problems.append(f"no worker confirmed {action} for {one.asset!r} {within}: {advice}")
             elif receipt.applied:
                 print(plain(f"{one.asset}: {action} applied: {receipt.detail}"))
             else:

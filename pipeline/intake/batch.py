@@ -33,8 +33,10 @@ from interwoven.schemas.wording import some
 LAYOUT_BYTES = 2048
 SPARE_SENSORS = 32
 
-# A batch ends once this many of its assets may have a fit to do, so that a worker is never busy for long.
+# A batch ends once this many of its assets may have a fit to do, or fewer with this many sensors between them. So a
+# worker is never busy for much longer than its largest fit.
 MOST_WAKING = 4
+MOST_WAKING_SENSORS = 200
 
 _PROBLEMS = {
     "not_finite": "not a finite number",
@@ -102,9 +104,12 @@ class Batch:
                 if time < asset.wake_time:
                     continue
                 self.waking.add(asset)
-            if self.order or len(self.waking) >= MOST_WAKING:
+            if self.order or (self.waking and self._is_heavy()):
                 return True
         return False
+
+    def _is_heavy(self) -> bool:
+        return len(self.waking) >= MOST_WAKING or sum(len(one.columns) for one in self.waking) >= MOST_WAKING_SENSORS
 
     def add_block(self, block: Block, record: Record) -> None:
         header = block.header

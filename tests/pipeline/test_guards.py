@@ -1,11 +1,16 @@
 """A worker's engine under floods, oversized input and exceptions."""
 
 import copy
+import gc
 import tracemalloc
+import weakref
 from itertools import pairwise
+from unittest.mock import Mock
 
 import pytest
 
+from interwoven.consumers.state.keeper import Keeper
+from interwoven.consumers.state.ledger import Ledger
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.intake import batch
 from interwoven.pipeline.ports import Message, Output
@@ -124,3 +129,22 @@ def test_a_batch_never_holds_more_than_a_few_fits():
         is_cut = engine.process_some(records, Output.empty())
         counts.append(sum(status_of(asset).score is not None for asset in engine.roster.by_name.values()))
     assert (counts[-1], max(b - a for a, b in pairwise(counts))) == (30, 4)
+
+
+def test_an_engine_that_is_dropped_frees_its_assets_at_once():
+    gc.disable()
+    try:
+        asset = weakref.ref(Run([block(FRAME)], guarded=True).asset)
+        assert asset() is None
+    finally:
+        gc.enable()
+
+
+def test_an_asset_that_cannot_be_saved_keeps_its_last_checkpoint_and_stops_no_other():
+    run = Run([block(FRAME[:100]), block(FRAME[:100], "other")], guarded=True)
+    keeper = Keeper(run.engine.roster, Ledger(Mock(), "group", 0))
+    before = keeper.write()
+    run.feed([block(FRAME[100:110]), block(FRAME[100:110], "other")]).asset.held_at = 2**70
+    after = keeper.write()
+    assert (after["rig"] == before["rig"], after["other"] == before["other"]) == (True, False)
+    assert status_of(run.asset).cause == "failed"
