@@ -90,6 +90,7 @@ class Chaos:
         for worker in self.workers:
             assert worker.process.poll() is None, worker.process.log.read_text()[-3000:]
         if kind == "restart the broker":
+            eventually(lambda: all(one.log("started") for one in self.workers))  # With no broker, none would start.
             self.broker.kill()
             eventually(lambda: self.broker.run("start").returncode == 0)
         else:
