@@ -7,7 +7,7 @@ demo: .venv/.runs
 	$(BIN)/interwoven demo
 
 test: .venv/.develops
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist worksteal
 
 lint: .venv/.develops
 	$(BIN)/ruff check .

@@ -53,12 +53,13 @@ def send_changed_settings(settings: Settings, partition: Partition) -> None:
     if not changed:
         return
     fields = {"event": "settings_changed", "partition": partition.number, "assets": len(changed)}
-    what = f"the changed settings of {counted(len(changed), 'asset')} on partition {partition.number}"
+    keys = dict.fromkeys(key for name, own in changed.items() for key in own.differences(assets[name].wanted))
+    what = f"the changed {', '.join(keys)} of {counted(len(changed), 'asset')} on partition {partition.number}"
     try:
         with closing(Sender(settings, topic)) as sender:
             for name, own in changed.items():
                 command = Command(name, Configure(settings=own))
                 sender.send(topic, name.encode(), msgspec.json.encode(command), partition.number)
-        log.info("sent %s", what, extra=fields)
+        log.warning("sent %s", what, extra=fields)
     except InterwovenError as error:
         log.error("could not send %s, which keep their old ones until a restart: %s", what, error, extra=fields)

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from operator import length_hint
 from typing import Literal, NamedTuple
 
@@ -83,8 +83,10 @@ class Partition:
             log.warning(message, self.number, extra=fields | {"event": "new_topic"})
         elif manifest:
             self._source = source._replace(partitions=manifest.partitions)
-            self.position = self._saved_position = manifest.offset
-        self._tried_at, self._is_urgent = time.monotonic(), manifest is None
+            # Whoever reads on from a checkpoint takes the settings in it for the workers', so new ones are saved soon.
+            self.position = manifest.offset
+            self._saved_position = manifest.offset if manifest.settings == self._own_settings() else None
+        self._tried_at, self._is_urgent = time.monotonic(), self._saved_position is None
         self._save_seconds = self._tried_at - began
         self.phase = "replaying" if manifest and (self.position or 0) < source.end else "live"
         self._tally.restores += 1
@@ -115,6 +117,10 @@ class Partition:
         self._work_seconds += time.monotonic() - began
         return output
 
+    def hurry_for(self, names: Iterable[str]) -> None:
+        """Others know of its assets only from its checkpoints."""
+        self._is_urgent |= any(map(self._keeper.lacks, names))
+
     def is_due(self) -> bool:
         """After enough work or time. The first checkpoint, and one after a command, need not wait for either."""
         if self.position == self._saved_position:
@@ -131,9 +137,10 @@ class Partition:
             offset=self.position,
             topic_id=self._source.topic_id,
             partitions=self._source.partitions,
-            settings=msgspec.msgpack.encode(structs.replace(self._settings, bootstrap=None)),
+            settings=self._own_settings(),
             assets=self._keeper.write(),
             newcomers=list(self.engine.roster.newcomers),
+            alert_counts=self.engine.roster.alert_counts,
         )
         is_saved = self._ledger.save(manifest)
         self._tally.checkpoint_bytes += self._ledger.written_bytes - written
@@ -144,6 +151,9 @@ class Partition:
             self._saved_position, self.saved_at, self.phase = self.position, time.time(), "live"
             self._tally.checkpoints += 1
             self._report("saved", self._save_seconds, logging.DEBUG)
+
+    def _own_settings(self) -> bytes:
+        return msgspec.msgpack.encode(structs.replace(self._settings, bootstrap=None, metrics_port=0))
 
     def _report(self, event: str, seconds: float, level: int = logging.INFO) -> None:
         assets = len(self.engine.roster.by_name)

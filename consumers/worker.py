@@ -146,6 +146,7 @@ class Worker:
             is_short = partition.is_restored and not partition.waiting and seen and seen.is_standing
             if is_short and (position := self._subscription.position(number)) is not None:
                 partition.skip_to(position)
+            partition.hurry_for(self.lookout.splits)
             if number in self._unconfigured and partition.has_caught_up:
                 self._unconfigured.remove(number)
                 send_changed_settings(self.settings, partition)

@@ -33,7 +33,7 @@ from interwoven.schemas.limits import MAX_SENSORS
 from interwoven.schemas.reading import Reading
 from interwoven.schemas.rejection import Reason
 from interwoven.schemas.settings import AssetSettings
-from interwoven.schemas.times import MICROSECOND, duration_text, format_time, parse_span, to_datetime
+from interwoven.schemas.times import MICROSECOND, duration_text, format_duration, format_time, parse_span, to_datetime
 
 # Frames of history, and so the length of a sample segment: four times the longest delay that is found unaided.
 HISTORY_FRAMES = 128
@@ -117,6 +117,8 @@ class Asset:
 
     def standing_model(self) -> Model:
         """The model that watches it, with the drift that it has followed."""
+        if self.preset:
+            return self.preset
         if self.period or not self.running or not self.running.model:
             raise InterwovenError(f"{self.name} has no model yet: it is still learning")
         return as_it_stands(self.running.arrays, self.running.model)
@@ -247,6 +249,13 @@ class Asset:
         arrays.sensors["checked"], arrays.sensors["trouble"], arrays.sensors["resets"] = 0, SOUND, 0
 
     def _start(self, output: Output) -> HeldRows:
+        if self.preset and (own := grid.infer_grid(self.held, self.settings).step) >= 2 * self.preset.step:
+            steps = f"a step of {format_duration(self.preset.step)}, and {self.name} one of {format_duration(own)}"
+            self.preset, detail = None, f"the imported model is dropped, and it learns: the model has {steps}"
+            self.versions.note(max(self.held.rows), "import", detail)
+            output.refuse(
+                Message(None, 0, max(self.held.offsets.values()), self.partition), "bad_command", detail, self.name
+            )
         settings = (
             structs.replace(self.settings, step=duration_text(self.preset.step * MICROSECOND))
             if self.preset

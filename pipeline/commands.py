@@ -72,9 +72,8 @@ def carry_out(asset: Asset, order: Order, offset: int, output: Output) -> str:
 
 
 def _configure(asset: Asset, action: Configure) -> str:
-    before = asset.wanted
+    changed = action.settings.differences(asset.wanted)
     configure(asset, action.settings)
-    changed = [key for key, value in structs.asdict(action.settings).items() if value != getattr(before, key)]
     waiting = f"; not in effect yet: {', '.join(keys)}" if (keys := waiting_keys(asset)) else ""
     return f"{', '.join(changed) or 'nothing'} changed{waiting}"
 

@@ -43,9 +43,10 @@ class Engine:
     def __reduce__(self) -> tuple[object, ...]:
         """A copy goes through snapshots. Copied field by field, its kernels would write to the original's arrays."""
         saved = [snapshot(asset) for asset in self.roster.in_order()]
-        return Engine, (self._settings, self.roster.provisional_fits, self._guarded), saved
+        return Engine, (self._settings, self.roster.provisional_fits, self._guarded), (saved, self.roster.alert_counts)
 
-    def __setstate__(self, saved: list[dict[str, bytes]]) -> None:
+    def __setstate__(self, state: tuple[list[dict[str, bytes]], dict[str, int]]) -> None:
+        saved, self.roster.alert_counts = state[0], dict(state[1])
         for sections in saved:
             restore(self.roster, sections)
 

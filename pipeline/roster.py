@@ -13,6 +13,9 @@ from interwoven.schemas.settings import AssetSettings, Settings
 # Established assets may add this share of sensors beyond the limit, so that newcomers cannot take all their room.
 RESERVE = 0.1
 
+# Assets whose alerts are still counted after they were forgotten.
+MOST_REMEMBERED = 10_000
+
 
 class Room(NamedTuple):
     assets: int = NEVER
@@ -27,6 +30,7 @@ class Roster:
         self.by_slot: dict[int, Asset] = {}
         self.newcomers: OrderedDict[str, Asset] = OrderedDict()  # The longest silent first.
         self.sensors = 0
+        self.alert_counts: dict[str, int] = {}  # Of assets that are gone, so that none comes back to an id it has used.
         self.addresses = np.zeros(64, np.int64)  # Of each slot's table of arrays, or 0 while it does not run.
 
     def create(self, name: str, partition: int, settings: AssetSettings | None = None) -> Asset:
@@ -35,6 +39,7 @@ class Roster:
             self.addresses = np.pad(self.addresses, (0, slot))
         # With a cycle, the assets of a partition that has moved would stay in memory until a full collection.
         asset = Asset(name, partition, settings or self._settings.for_asset(name), slot, weakref.proxy(self))
+        asset.tracker.opened = self.alert_counts.pop(name, 0)
         self.by_name[name] = self.by_slot[slot] = self.newcomers[name] = asset
         return asset
 
@@ -47,6 +52,10 @@ class Roster:
         del self.by_name[asset.name]
         self.newcomers.pop(asset.name, None)
         self.sensors -= len(asset.columns)
+        if asset.tracker.opened:
+            self.alert_counts[asset.name] = asset.tracker.opened
+            if len(self.alert_counts) > MOST_REMEMBERED:
+                del self.alert_counts[next(iter(self.alert_counts))]
 
     def free(self, asset: Asset) -> None:
         del self.by_slot[asset.slot]

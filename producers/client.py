@@ -85,7 +85,7 @@ def _refusal(connection: Connection, logged: str) -> InterwovenError:
         advice = f"check the password, the mechanism ({connection.mechanism}) and that it speaks {connection.protocol}"
         return UnavailableError(f"{where} refused the user {user}, or hung up: {advice}")
     advice = f"check that it is running, that bootstrap is HOST:PORT, and that it speaks {connection.protocol}"
-    advice += " and accepts this client's certificate" if connection.protocol == "ssl" else ""
+    advice += " without SASL, and accepts this client's certificate" if connection.protocol == "ssl" else ""
     return UnavailableError(f"cannot reach {where}: {advice}")
 
 
@@ -147,7 +147,7 @@ class Poller:
             self._recover()
             return {}
         if not self.connected:
-            log.warning("Kafka is answering again")
+            log.warning("Kafka is answering again", extra={"event": "connected"})
         self.connected, self._heard = True, time.monotonic()
         self._next.update((partition, records[-1].offset + 1) for partition, records in polled.items() if records)
         return polled
@@ -159,7 +159,7 @@ class Poller:
     def _recover(self) -> None:
         """A poll that fails may already have moved past records that it never returned, so go back."""
         if self.connected:
-            log.warning("Kafka is not answering; trying again until it does")
+            log.warning("Kafka is not answering; trying again until it does", extra={"event": "outage"})
         self.connected = False
         for partition in self._consumer.assignment():
             if partition in self._next:
@@ -212,7 +212,9 @@ class Sender:
                 with suppress(KafkaTimeoutError):
                     future.get(timeout=CONNECT_SECONDS)
                 if not future.is_done:
-                    log.warning("Kafka is not answering; waiting for up to %d s", DELIVERY_SECONDS)
+                    log.warning(
+                        "Kafka is not answering; waiting for up to %d s", DELIVERY_SECONDS, extra={"event": "outage"}
+                    )
                 stored = future.get(timeout=DELIVERY_SECONDS)
             self.offsets[topic, stored.partition] = stored.offset
             self._unacknowledged.popleft()

@@ -99,6 +99,9 @@ class AssetSettings(RelationSettings, frozen=True, kw_only=True):
         """`learn_until`, unless an asset that first reports at `start` comes too late for it."""
         return to_micros(self.learn_until) if self.learn_until and to_micros(self.learn_until) > start else None
 
+    def differences(self, other: "AssetSettings") -> tuple[str, ...]:
+        return tuple(key for key in AssetSettings.__struct_fields__ if getattr(self, key) != getattr(other, key))
+
     def for_sensor(self, name: str) -> RelationSettings:
         return _layered(RelationSettings, self, (self.sensor or {}).get(name, self))
 

@@ -4,8 +4,6 @@ import logging
 from collections.abc import Generator
 from typing import NamedTuple
 
-import msgspec
-
 from interwoven.consumers.state.ledger import Ledger, Loaded
 from interwoven.consumers.state.records import Sections
 from interwoven.pipeline.asset import Asset
@@ -34,7 +32,7 @@ class Keeper:
                 if not all(map(contents.has, sections.values())):
                     raise ValueError("a part of it is missing")
                 asset = restore(self._roster, {key: contents.get(blob) for key, blob in sections.items()}, partition)
-            except (ValueError, KeyError, msgspec.DecodeError) as error:
+            except (ValueError, LookupError) as error:
                 damaged.append(name)
                 fields = {"event": "state_lost", "partition": partition, "asset": name}
                 log.error("the saved state of %r is lost, and it learns again: %s", name, error, extra=fields)
@@ -44,7 +42,11 @@ class Keeper:
             if all(map(self._ledger.holds, sections.values())):  # Those of another group are copied.
                 self._saved[name] = _Saved(_mark(asset), sections, lasting_parts(asset))
             yield
+        self._roster.alert_counts = loaded.manifest.alert_counts if loaded.manifest else {}
         return damaged
+
+    def lacks(self, name: str) -> bool:
+        return name in self._roster.by_name and name not in self._saved
 
     def write(self) -> dict[str, Sections]:
         before, self._saved = self._saved, {}

@@ -7,12 +7,14 @@ No key ever gets a second value, so compaction removes only what was tombstoned 
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from interwoven.schemas.errors import NewerFormatError
+from interwoven.schemas.settings import Settings
 
 FORMAT = 1
 
@@ -32,6 +34,10 @@ class Manifest(Struct):
     settings: bytes  # Those of the worker, for whoever reads on from here.
     assets: dict[str, Sections]  # In the order in which to restore them.
     newcomers: list[str]
+    alert_counts: dict[str, int] = {}  # Of assets that were forgotten.
+
+    def worker_settings(self) -> Settings:
+        return msgspec.msgpack.decode(self.settings, type=Settings)
 
     def blobs(self) -> set[str]:
         return {blob for sections in self.assets.values() for blob in sections.values()}
@@ -105,8 +111,13 @@ class Contents:
         return b"".join(chunks[f"{blob}/{index}/{len(chunks)}".encode()] for index in range(len(chunks)))
 
     def manifests(self) -> dict[str, Manifest]:
-        whole = (blob for blob in self.chunks if is_manifest(blob) and self.has(blob))
-        return {blob: msgspec.msgpack.decode(self.get(blob), type=Manifest) for blob in whole}
+        """Those that are whole and can be read."""
+        found = {}
+        for blob in filter(is_manifest, self.chunks):
+            with suppress(KeyError, ValueError):
+                if self.has(blob):
+                    found[blob] = msgspec.msgpack.decode(self.get(blob), type=Manifest)
+        return found
 
 
 def best_manifest(contents: Contents, pointer: Pointer | None, group: str) -> Manifest | None:

@@ -123,7 +123,7 @@ class Reader:
         for records in self.records(self.topics.state, number, pointer.hint if pointer else 0):
             contents.add(records)
             if pointer and contents.has(pointer.manifest):
-                return contents.manifests()[pointer.manifest]
+                return contents.manifests().get(pointer.manifest)
         return max(contents.manifests().values(), key=lambda manifest: manifest.offset, default=None)
 
 

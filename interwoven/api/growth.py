@@ -1,8 +1,10 @@
 """Adds partitions, and moves each asset's saved state to the one where its producer will send it."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
 
+import msgspec
 from msgspec import structs
 
 from interwoven.api.placement import Placement
@@ -11,6 +13,7 @@ from interwoven.consumers.state.ledger import Ledger
 from interwoven.consumers.state.records import Manifest
 from interwoven.consumers.state.topics import KafkaStore, Reader
 from interwoven.producers.client import Sender, partition_counts
+from interwoven.schemas.alert import AlertEvent
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
 from interwoven.schemas.wording import counted
@@ -28,6 +31,8 @@ def grow_topics(settings: Settings, partitions: int, partitioner: str | None = N
         reader, manifests = remote.reader, remote.manifests
         placement = Placement(manifests, partitions, partitioner)
         _check_is_safe(remote, placement, partitions)
+        settings = structs.replace(settings, group=reader.group)
+        endings = list(_last_events(remote, placement))
         reader.ask("adding partitions", lambda admin: _add_partitions(admin, settings.topics.aligned, partitions))
         for topic in reader.counts:
             reader.ends(topic, range(partitions))  # Which waits until they have leaders.
@@ -35,9 +40,20 @@ def grow_topics(settings: Settings, partitions: int, partitioner: str | None = N
         return Grown(0, [], [])
     with (
         closing(Reader(settings)) as reader,
-        closing(Sender(settings, settings.topics.state, compressed=True)) as sender,
+        closing(Sender(settings, settings.topics.state, settings.topics.alerts, compressed=True)) as sender,
     ):
+        for event in endings:
+            sender.send(settings.topics.alerts, event.alert.asset.encode(), msgspec.json.encode(event))
         return _move(reader, KafkaStore(reader, sender, reader.commit), placement, manifests, partitions)
+
+
+def _last_events(remote: Remote, placement: Placement) -> Iterator[AlertEvent]:
+    """Resolves the alerts of copies that began where an older one is about to move, and that give way to it."""
+    for name, places in remote.directory().items():
+        for number in places:
+            target = placement.target(name, number, remote.manifests[number].partitions)
+            if target != number and target in places and (copy := remote.load(name, target)) and copy.tracker.incidents:
+                yield from copy.tracker.resolve_all("forget", copy.moment(copy.offset))
 
 
 def _add_partitions(admin: Any, topics: tuple[str, ...], partitions: int) -> None:
@@ -56,9 +72,16 @@ def _check_is_safe(remote: Remote, placement: Placement, partitions: int) -> Non
         advice = "stop them first, and give a killed one's session time to end"
         raise InterwovenError(f"the group {reader.group} has {counted(len(group['members']), 'worker')}: {advice}")
     for number in range(reader.partitions):
-        manifest = remote.manifests.get(number)
+        latest, own = reader.manifest(number, None), remote.manifests.get(number)
+        if (
+            latest
+            and own
+            and latest.offset > own.offset
+            and (other := latest.worker_settings().consumer_group) != reader.group
+        ):
+            raise InterwovenError(f"the group {other!r} has later checkpoints than {reader.group!r}: give --group")
         for name, _ in remote.unread(number):
-            if placement.target(name, number, manifest.partitions if manifest else reader.partitions) not in (
+            if placement.target(name, number, own.partitions if own else reader.partitions) not in (
                 number,
                 None,
             ):
@@ -68,9 +91,11 @@ def _check_is_safe(remote: Remote, placement: Placement, partitions: int) -> Non
 
 def _move(reader: Reader, store: KafkaStore, placement: Placement, old: dict[int, Manifest], partitions: int) -> Grown:
     ledgers = [Ledger(store, reader.group, number) for number in range(partitions)]
+    counts = {name: count for one in old.values() for name, count in one.alert_counts.items()}
     blank = Manifest(0, reader.topic_id(), partitions, next(iter(old.values())).settings, {}, [])
     new = [
-        structs.replace(old.get(n, blank), partitions=partitions, assets={}, newcomers=[]) for n in range(partitions)
+        structs.replace(old.get(n, blank), partitions=partitions, assets={}, newcomers=[], alert_counts=counts)
+        for n in range(partitions)
     ]
     arrived, replaced, unexplained = set[tuple[str, int]](), [], []
     for number, ledger in enumerate(ledgers):

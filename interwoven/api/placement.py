@@ -36,6 +36,10 @@ class Placement:
             for kind, place in PARTITIONERS.items()
         }
 
+    def likeliest(self) -> str:
+        """Without any assets to go by, interwoven's own."""
+        return max(self._votes, key=self._votes.__getitem__)
+
     def target(self, name: str, number: int, count: int) -> int | None:
         """For an asset that is on partition `number` of `count`. None if no hash puts it there."""
         key = name.encode()

@@ -31,6 +31,13 @@ class Remote:
         self._topics = settings.topics
         self._topic_id = self.reader.topic_id()
         self._read_manifests()
+        groups = {manifest.worker_settings().consumer_group for manifest in self.manifests.values()}
+        if groups and self.reader.group not in groups:
+            if settings.group:
+                self.close()
+                raise InterwovenError(f"the checkpoints are of the group {min(groups)!r}, not {settings.group!r}")
+            self.reader.group = min(groups)
+            self._read_manifests()
 
     def close(self) -> None:
         self.reader.close()
@@ -71,6 +78,7 @@ class Remote:
         else:
             raise InterwovenError(f"a part of the saved state of {name!r} is missing from {self._topics.state}")
         engine = Engine(self._settings_of(manifest), provisional_fits=False, guarded=True)
+        engine.roster.alert_counts = dict(manifest.alert_counts) if manifest else {}
         if sections:
             restore(engine.roster, {key: contents.get(blob) for key, blob in sections.items()}, number)
         engine.process(record for one, record in self.unread(number) if one == name)
@@ -107,4 +115,4 @@ class Remote:
     def _settings_of(self, manifest: Manifest | None) -> Settings:
         """The workers' own, for an asset that no checkpoint has yet."""
         manifest = manifest or next(iter(self.manifests.values()), None)
-        return msgspec.msgpack.decode(manifest.settings, type=Settings) if manifest else self._settings
+        return manifest.worker_settings() if manifest else self._settings

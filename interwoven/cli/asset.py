@@ -232,7 +232,7 @@ def _act(where: Where, names: list[str], wait: str, action: str, **fields: Any) 
 
 
 def _partition_for(where: Where, remote: "Remote", name: str, action: str) -> int:
-    from interwoven.api.placement import PARTITIONERS
+    from interwoven.api.placement import PARTITIONERS, Placement
 
     if where.partition is not None:
         return where.partition
@@ -240,13 +240,16 @@ def _partition_for(where: Where, remote: "Remote", name: str, action: str) -> in
         return _only(name, places)
     if action != "import":
         raise _unknown(remote, name)
-    java, librdkafka, sarama = (place(name.encode(), remote.reader.partitions) for place in PARTITIONERS.values())
-    if not java == librdkafka == sarama:
+    count = remote.reader.partitions
+    places_by_hash = {kind: place(name.encode(), count) for kind, place in PARTITIONERS.items()}
+    number = places_by_hash[Placement(remote.manifests, count, None).likeliest()]
+    if len(set(places_by_hash.values())) > 1:
+        java, librdkafka, sarama = places_by_hash.values()
         print_note(
-            f"{name} has not reported yet, so this goes to partition {java}, where Java clients and interwoven put it. "
-            f"librdkafka's default is --partition {librdkafka}, and Sarama's --partition {sarama}."
+            f"{name} has not reported yet, so this goes to partition {number}. Check that its producer does: Java "
+            f"clients and interwoven use --partition {java}, librdkafka {librdkafka}, and Sarama {sarama}."
         )
-    return java
+    return number
 
 
 def _only(name: str, places: list[int]) -> int:

@@ -34,6 +34,11 @@ def status_text(asset: Asset, places: list[int]) -> str:
         f"it is on partitions {places}, and each has only its own readings" if len(places) > 1 else "",
         f"newest reading: {format_time(asset.now)}" if asset.running else "",
         f"score {status.score:.2f}, coverage {status.coverage:.0%}" if status.score is not None else "",
+        *(
+            f"mute until {format_time(end)}" + (f", from {format_time(start)}" if start > asset.now else "")
+            for start, end in asset.mutes
+            if end > asset.now
+        ),
         f"settings that are not in effect yet: {', '.join(waiting)}" if waiting else "",
     ]
     alerts = [f"{alert_text(alert)}\n    id: {alert.id}" for alert in asset.tracker.alerts()]

@@ -34,7 +34,7 @@ def grow(
     partitions: Annotated[int, Option(metavar="N", min=1, help="The new number of partitions.")],
     bootstrap: Bootstrap = None,
     partitioner: Annotated[
-        str | None, Option(metavar="murmur2|crc32|fnv1a", help="The producers' hash. [default: from where assets are]")
+        str | None, Option(metavar="murmur2|crc32|fnv1a", help="The hash to go by where several fit an asset.")
     ] = None,
     group: Group = None,
     topic_prefix: TopicPrefix = None,
@@ -47,6 +47,6 @@ def grow(
     grown = grow_topics(settings, partitions, partitioner)
     print(f"{settings.topics.readings} has {counted(partitions, 'partition')}; moved {counted(grown.moved, 'asset')}")
     if grown.replaced:
-        print(plain(f"These had begun again elsewhere, and have their older state back: {some(grown.replaced)}"))
+        print(plain(f"These lost a younger copy, and have their older state back: {some(grown.replaced)}"))
     if grown.unexplained:
         print(plain(f"No known hash put these where they are, so they stayed: {some(grown.unexplained)}"))

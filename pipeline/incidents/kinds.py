@@ -1,5 +1,7 @@
 """Says what an incident is: a sensor at fault, a changed process, a lost alignment or a new operating point."""
 
+import numpy as np
+
 from interwoven.pipeline.incidents.incident import Incident, Moment
 from interwoven.pipeline.residuals.tuning import steepest_slope
 from interwoven.pipeline.state import ABSENT, FROZEN, NOISY, OUT_OF_RANGE, SOUND
@@ -49,7 +51,7 @@ def is_operating_point(incident: Incident, moment: Moment, frames: int) -> bool:
         return False
     # A sensor that drifts out of its range widens the tolerances that it broke. Those relations do not hold for that.
     tight = moment.arrays.relations[[at for at in members if moment.model.relations[at].tight]]
-    if (abs(tight["means"][:, -1]) > tight["broken_limit"]).any():
+    if (np.maximum(abs(tight["means"][:, -1]), abs(tight["bias"])) > tight["broken_limit"]).any():
         return False
     moved = {relation.target.sensor for relation in moment.relations(members) if relation.form == "level"}
     if len(moved) >= MANY and any(relation.ties for relation in moment.model.relations):

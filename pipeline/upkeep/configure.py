@@ -60,10 +60,7 @@ def usable(asset: Asset, is_learning: bool) -> AssetSettings:
 
 
 def waiting_keys(asset: Asset) -> tuple[str, ...]:
-    if asset.settings is asset.wanted:
-        return ()
-    present, wanted = structs.asdict(asset.settings), structs.asdict(asset.wanted)
-    return tuple(key for key in wanted if wanted[key] != present[key])
+    return () if asset.settings is asset.wanted else asset.wanted.differences(asset.settings)
 
 
 def _keeping(keys: tuple[str, ...], present: _S, wanted: _S, **others: object) -> _S:

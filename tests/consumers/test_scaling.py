@@ -1,5 +1,6 @@
 """Real workers that share partitions, get stuck, meet a bad asset, or have a fleet finish learning at once."""
 
+import json
 import time
 
 import confluent_kafka
@@ -104,8 +105,9 @@ def test_growing_the_topics_keeps_every_model_where_its_producer_will_look_for_i
     names = [f"pump-{n}" for n in range(12)]
     cluster.create_topics(2)
     cluster.produce((name, block(FRAME[:1100], name)) for name in names)
-    worker = cluster.worker("--learn-until", LEARN_UNTIL)
-    eventually(lambda: worker.monitored() == set(names))
+    flags = "--learn-until", LEARN_UNTIL, "--group", "mine"  # Which the commands below are not told.
+    worker = cluster.worker(*flags)
+    eventually(lambda: worker.monitored() == set(names) and worker.total("interwoven_checkpoints_total") == 2)
     assert "stop them first" in cluster.run("topics", "grow", "--partitions", 5, check=False).stderr
     assert worker.stop() == 0
     moving = next(name for name in names if PARTITIONERS["crc32"](name.encode(), 5) > 1)
@@ -114,16 +116,20 @@ def test_growing_the_topics_keeps_every_model_where_its_producer_will_look_for_i
 
     with cluster.admin() as admin:  # As someone might by hand.
         admin.create_partitions({cluster.topics.readings: 5})
-    worker = cluster.worker("--learn-until", LEARN_UNTIL)
-    eventually(lambda: len(worker.log("unserved")) == 3 and worker.total("interwoven_messages_total") == 1)
+    twin = next(name for name in names if {0, 1} == {PARTITIONERS["crc32"](name.encode(), n) for n in (2, 5)})
+    cluster.produce([(twin, block(biased(FRAME, "heat", 20, 1300), twin))], PARTITIONERS["crc32"](twin.encode(), 5))
+    worker = cluster.worker(*flags)
+    eventually(lambda: len(worker.log("unserved")) == 3 and worker.total("interwoven_messages_total") == 2)
     assert worker.stop() == 0
-    assert "moved 0" not in cluster.run("topics", "grow", "--partitions", 5).stdout
+    assert f"older state back: {twin}" in cluster.run("topics", "grow", "--partitions", 5).stdout
+    assert {json.loads(line)["resolved_by"] for line in cluster.alerts().splitlines()} == {"forget"}
     assert "moved 0" in cluster.run("topics", "grow", "--partitions", 5).stdout
 
     cluster.produce((name, block(FRAME[1101:], name)) for name in names)
-    worker = cluster.worker("--learn-until", LEARN_UNTIL)
+    worker = cluster.worker(*flags)
     eventually(lambda: worker.total("interwoven_messages_total") == 12)
     assert (worker.total("interwoven_assets"), worker.total("interwoven_alert_active")) == (12, 12)
+    assert sum(json.loads(line)["resolved_at"] is None for line in cluster.alerts().splitlines()) == 12
 
 
 def test_the_partitioners_are_those_of_real_clients(cluster):

@@ -1,12 +1,14 @@
 """Settings that change under an asset, and forgetting it."""
 
+import copy
 import hashlib
+import json
 
 from interwoven.pipeline import snapshot
 from interwoven.pipeline.state import new_arrays
 from interwoven.pipeline.status import status_of
 from interwoven.pipeline.upkeep.configure import waiting_keys
-from tests.feeds import LEARN_UNTIL, Run, at, biased, block, command, loads, pump, rig
+from tests.feeds import LEARN_UNTIL, Run, at, biased, block, command, loads, monitored, pump, rig
 
 FRAME = biased(rig(2400), "flow", 5, 1400)
 
@@ -59,3 +61,17 @@ def test_the_saved_layout_changes_only_with_its_version():
     """Arrays are saved as raw bytes. If this fails, raise the version of `running` and migrate the old one."""
     layout = repr([array.dtype.descr for array in new_arrays(1, 1, 0)])
     assert (snapshot.VERSIONS["running"], hashlib.sha256(layout.encode()).hexdigest()[:12]) == (1, "9c77268e1c7b")
+
+
+def test_history_that_is_sent_again_after_a_forget_raises_an_alert_of_its_own():
+    run = Run([block(FRAME[:1500]), command("forget")])
+    run.engine = copy.deepcopy(run.engine)
+    assert {alert.resolved_by for alert in run.feed([block(FRAME[:1500])]).alerts} == {"forget", None}
+
+
+def test_a_model_that_was_imported_for_a_much_slower_feed_is_refused_when_that_shows():
+    model = json.loads(monitored(rig()).export_model())
+    run = Run([command("import", model=model)])
+    assert run.asset.standing_model().relations
+    run.feed([block(rig(2400)[::10])])
+    assert (run.reasons, run.alerts, run.asset.running.model.step) == ([("bad_command", 1)], [], 10_000_000)
