@@ -7,6 +7,7 @@ import argparse
 import itertools
 import json
 import random
+import shutil
 import signal
 import tempfile
 import time
@@ -62,6 +63,7 @@ def load(cluster, assets, seed, stop):
                 values.append(command(rng.choice(["ack", "accept", "relearn", "rollback", "forget"]), name))
             for value in values:
                 producer.produce(cluster.topics.readings, value, name)
+        producer.poll(0)
         if stop.wait(TICK_SECONDS) and plant.frames > 3 * LEARNING_FRAMES:
             break
     assert producer.flush(120) == 0
@@ -164,6 +166,7 @@ def run(folder, assets, kinds, seed=0, flaw=None, stages=(1, 4, 2)):
             for stage, count in enumerate(stages):
                 chaos.scale_to(count)
                 for kind in kinds[stage * len(kinds) // len(stages) : (stage + 1) * len(kinds) // len(stages)]:
+                    assert not loading.done(), loading.exception()
                     chaos.inflict(kind)
             stop.set()
             loading.result()
@@ -198,5 +201,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     kinds = list(itertools.islice(itertools.cycle(KINDS), options.faults))
     random.Random(options.seed).shuffle(kinds)
-    with tempfile.TemporaryDirectory() as folder:
-        print(json.dumps(run(Path(folder), options.assets, kinds, options.seed, options.flaw), indent=2))
+    folder = Path(tempfile.mkdtemp(prefix="interwoven-chaos-"))
+    print(f"The workers' logs are in {folder}, and stay if the run fails", flush=True)
+    print(json.dumps(run(folder, options.assets, kinds, options.seed, options.flaw), indent=2))
+    shutil.rmtree(folder)
