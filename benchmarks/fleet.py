@@ -20,7 +20,7 @@ from interwoven.consumers.state.records import Manifest
 from interwoven.consumers.state.topics import KafkaStore, Reader
 from interwoven.pipeline.engine import Engine
 from interwoven.pipeline.snapshot import snapshot
-from interwoven.producers.client import Sender
+from interwoven.producers.client.sending import Sender
 from interwoven.producers.topics import create_topics, delete_topics
 from interwoven.schemas.block import Block, BlockHeader, encode_block
 from interwoven.schemas.settings import Settings

@@ -10,7 +10,7 @@ from statistics import median
 
 from benchmarks.fleet import Fleet, Process, fleet_of, wait_until
 from benchmarks.programs import fetch, local_broker, publish, scrape
-from interwoven.producers.client import open_admin
+from interwoven.producers.client.connecting import open_admin
 from interwoven.producers.simulator.plant import Plant
 from interwoven.schemas.block import encode_block
 from interwoven.schemas.times import MINUTE, SECOND

@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 from kafka import TopicPartition
 
-from interwoven.producers.client import Poller, explained, open_consumer
+from interwoven.producers.client.connecting import explained
+from interwoven.producers.client.polling import Poller, open_consumer
 from interwoven.schemas.alert import Alert, AlertEvent, AlertLog
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings

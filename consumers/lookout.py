@@ -9,7 +9,7 @@ from threading import Event, Thread
 from interwoven.consumers.partition import Partition
 from interwoven.consumers.state.records import Pointer
 from interwoven.consumers.state.topics import Reader
-from interwoven.producers.client import CONNECT_SECONDS, UnavailableError
+from interwoven.producers.client.connecting import CONNECT_SECONDS, UnavailableError
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
 from interwoven.schemas.times import SECOND, parse_duration

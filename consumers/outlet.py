@@ -7,7 +7,7 @@ import msgspec
 
 from interwoven.consumers.partition import Partition
 from interwoven.pipeline.ports import Output
-from interwoven.producers.client import Sender
+from interwoven.producers.client.sending import Sender
 from interwoven.schemas.command import Command, Configure
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings

@@ -15,7 +15,8 @@ from interwoven.consumers.state.records import Pointer
 from interwoven.consumers.state.topics import offsets_of
 from interwoven.consumers.tally import Tally
 from interwoven.pipeline.ports import Record
-from interwoven.producers.client import CONNECT_SECONDS, Poller, explained, open_consumer
+from interwoven.producers.client.connecting import CONNECT_SECONDS, explained
+from interwoven.producers.client.polling import Poller, open_consumer
 from interwoven.schemas.settings import Settings
 from interwoven.schemas.times import parse_duration
 

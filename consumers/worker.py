@@ -15,7 +15,8 @@ from interwoven.consumers.state.topics import KafkaStore, Reader
 from interwoven.consumers.subscription import Subscription
 from interwoven.consumers.tally import Tally
 from interwoven.pipeline.asset import Asset
-from interwoven.producers.client import RETRY_SECONDS, UnavailableError, verify_cleanup
+from interwoven.producers.client.connecting import RETRY_SECONDS, UnavailableError
+from interwoven.producers.client.looking import verify_cleanup
 from interwoven.schemas.settings import Settings
 
 log = logging.getLogger(__name__)

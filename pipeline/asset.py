@@ -1,14 +1,12 @@
-"""One asset: its sensors, the readings that wait outside its frames, and the model that it runs on."""
+"""One asset: its settings, its sensors, and the model that it runs on."""
 
 from typing import NamedTuple, Protocol
 
-import msgspec
 from msgspec import structs
 
-from interwoven.pipeline.dependencies.moments import forgetting
 from interwoven.pipeline.duty.gates import with_gates
 from interwoven.pipeline.duty.spans import Span
-from interwoven.pipeline.frames import grid, jumps
+from interwoven.pipeline.frames import grid
 from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.frames.sources import Sources
 from interwoven.pipeline.health.bounds import set_bounds
@@ -20,20 +18,17 @@ from interwoven.pipeline.learning.discover import discover_model
 from interwoven.pipeline.learning.period import Period
 from interwoven.pipeline.learning.sample import Sample
 from interwoven.pipeline.learning.table import Sensors, Table
-from interwoven.pipeline.ports import Message, Output
+from interwoven.pipeline.ports import Output
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.residuals.program import as_it_stands, with_model
-from interwoven.pipeline.state import NEVER, SOUND, Arrays, address_table, new_arrays, widened
-from interwoven.pipeline.upkeep.exchange import longest_lag
+from interwoven.pipeline.state import NEVER, SOUND, Arrays, address_table, widened
 from interwoven.pipeline.upkeep.study import Planner
 from interwoven.pipeline.upkeep.versions import Versions
 from interwoven.schemas.condition import parse_condition
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_SENSORS
-from interwoven.schemas.reading import Reading
-from interwoven.schemas.rejection import Reason
 from interwoven.schemas.settings import AssetSettings
-from interwoven.schemas.times import MICROSECOND, duration_text, format_duration, format_time, parse_span, to_datetime
+from interwoven.schemas.times import parse_span
 
 # Frames of history, and so the length of a sample segment: four times the longest delay that is found unaided.
 HISTORY_FRAMES = 128
@@ -154,32 +149,6 @@ class Asset:
             count, index, wake_count, wake_index = self.running.arrays.head[0][_WAKING].item()
             self.wake_time = grid.time_of(self.running.arrays, min(wake_index, index + wake_count - count) - 1)
 
-    def hold(self, time: int, values: list[tuple[int, float]], offset: int, output: Output) -> HeldRows | None:
-        """Keep one of the first rows, or one far ahead. If it is returned others to run first, it was not kept."""
-        if self.running:
-            self.drop_refuted(output)
-        if time not in self.held.rows:
-            if self.running is None and grid.has_enough(self.held):
-                return self._start(output)
-            if self.running and jumps.is_confirmed(self.held, self.running.arrays):
-                confirmed, self.held = self.held, HeldRows()
-                self.running.arrays.head[0]["trusted"] = min(confirmed.rows)
-                return confirmed
-        if self.running and not self.held.rows:
-            head = self.running.arrays.head[0]
-            self.held_at, head["wake_count"] = int(head["newest"]), min(head["wake_count"], head["count"] + 1)
-        self.held.add(time, values, offset)
-        return None
-
-    def flush(self, output: Output) -> None:
-        if self.running:
-            self._refuse(list(self.held.rows), "the feed ended before later readings confirmed the jump to", output)
-            self.held = HeldRows()
-            head = self.running.arrays.head[0]
-            head["due_index"] = max(head["due_index"], head["placed_index"])
-            # That the feed has ended is known only after its last reading.
-            self.earliest_decision = int(head["newest"]) + 1
-
     def sensors(self) -> Sensors:
         """Whether a sensor is a counter is as the settings say, or else as the model has it."""
         model = self.running.model if self.running and not self.period else None
@@ -247,58 +216,3 @@ class Asset:
         self.changes, self.planner, self.covered, self.tracker.earlier = Changes(), Planner(), [], []
         arrays.head[0]["score"] = arrays.head[0]["peak_score"] = 0
         arrays.sensors["checked"], arrays.sensors["trouble"], arrays.sensors["resets"] = 0, SOUND, 0
-
-    def _start(self, output: Output) -> HeldRows:
-        if self.preset and (own := grid.infer_grid(self.held, self.settings).step) >= 2 * self.preset.step:
-            steps = f"a step of {format_duration(self.preset.step)}, and {self.name} one of {format_duration(own)}"
-            self.preset, detail = None, f"the imported model is dropped, and it learns: the model has {steps}"
-            self.versions.note(max(self.held.rows), "import", detail)
-            output.refuse(
-                Message(None, 0, max(self.held.offsets.values()), self.partition), "bad_command", detail, self.name
-            )
-        settings = (
-            structs.replace(self.settings, step=duration_text(self.preset.step * MICROSECOND))
-            if self.preset
-            else self.settings
-        )
-        step, phase, lateness, start = grid.infer_grid(self.held, settings)
-        self._refuse([time for time in self.held.rows if time < start], "no other reading is near", output)
-        depth = history_frames(settings, longest_lag(self.preset) if self.preset else 0)
-        arrays = new_arrays(lateness + 1, depth, len(self.columns))
-        head, index = arrays.head[0], (start - phase + step // 2) // step
-        head["step"], head["phase"], head["forgetting"] = step, phase, forgetting(settings, step)
-        head["newest"], head["next_index"], head["due_index"], head["placed_index"] = start, index, index - 1, index
-        arrays.sensors["known_from"][list(self.held.readings)] = -NEVER
-        head["expected"] = len(self.held.readings)
-        self.run_on(arrays, None)
-        if self.preset:
-            self.begin_watching(self.preset, memory=None)
-        else:
-            self.begin_learning(settings, start)
-        first, self.held, self.preset = self.held, HeldRows(), None
-        return first
-
-    def drop_refuted(self, output: Output) -> None:
-        """A jump is refuted when the asset's time goes on without it."""
-        assert self.running
-        if self.held.rows and self.running.arrays.head[0]["newest"] > self.held_at:
-            self._refuse(list(self.held.rows), "the asset's other readings did not follow the jump to", output)
-            self.held = HeldRows()
-
-    def give_up_rows(self, output: Output) -> None:
-        """Those that still wait when a newcomer has to make way."""
-        why = "a partition that is full made way for another asset, before this one had started from"
-        self._refuse(list(self.held.rows), why, output, "too_many_assets")
-        for waiting in self.sources.waiting:
-            record = Message(waiting.block, self.heard, self.offset, self.partition)
-            output.refuse(record, "too_many_assets", f"{why} {format_time(waiting.start)}", self.name)
-
-    def _refuse(self, times: list[int], why: str, output: Output, reason: Reason = "time_jump") -> None:
-        names = list(self.columns)
-        for time in times:
-            values: dict[str, float | bool | str | None] = {
-                names[at]: value for at, value in self.held.rows.pop(time).items()
-            }
-            message = msgspec.json.encode(Reading(self.name, to_datetime(time), values))
-            record = Message(message, self.heard, self.held.offsets[time], self.partition)
-            output.refuse(record, reason, f"{why} {format_time(time)}", self.name, len(values))

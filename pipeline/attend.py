@@ -10,6 +10,7 @@ from interwoven.pipeline.state import NEVER, Arrays
 from interwoven.pipeline.upkeep.care import keep_up
 from interwoven.pipeline.upkeep.leniency import fade
 from interwoven.pipeline.upkeep.seasons import allow_for_seasons
+from interwoven.pipeline.waiting import drop_refuted
 from interwoven.schemas.wording import counted
 
 # Frames between looks for changes that break nothing: new sensors, rounding, a drift in the dependencies.
@@ -18,7 +19,7 @@ CHECKUP_FRAMES = 1024
 
 def attend(asset: Asset, offset: int, output: Output) -> None:
     assert asset.running
-    asset.drop_refuted(output)
+    drop_refuted(asset, output)
     arrays = asset.running.arrays
     head, wake_index = arrays.head[0], NEVER
     if asset.period:

@@ -16,6 +16,7 @@ from interwoven.pipeline.intake.rows import COMMAND, FLUSH, Layout, Rows
 from interwoven.pipeline.ports import Message, Output, Record
 from interwoven.pipeline.roster import Room, Roster
 from interwoven.pipeline.snapshot import restore, snapshot
+from interwoven.pipeline.waiting import flush, give_up_rows, hold
 from interwoven.schemas.block import Block
 from interwoven.schemas.command import Forget, Receipt
 from interwoven.schemas.errors import InterwovenError
@@ -78,7 +79,7 @@ class Engine:
         for asset in batch.waking:
             asset.foresee_wake()
         for asset in batch.evicted:
-            asset.give_up_rows(batch.output)
+            give_up_rows(asset, batch.output)
         for asset in [*batch.evicted, *batch.forgotten]:
             self.roster.free(asset)
 
@@ -105,8 +106,8 @@ class Engine:
             elif asset.failure:
                 refuse_for_failure(asset, origin, len(rows.values_of(row)), batch.output)
             elif time == FLUSH:
-                asset.flush(batch.output)
-            elif released := asset.hold(time, rows.values_of(row), origin.offset, batch.output):
+                flush(asset, batch.output)
+            elif released := hold(asset, time, rows.values_of(row), origin.offset, batch.output):
                 self._release(asset, released, time, origin, batch)
                 return
             task["next"] += 1

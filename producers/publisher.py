@@ -7,7 +7,7 @@ from typing import Self
 
 import pandas as pd
 
-from interwoven.producers.client import Sender
+from interwoven.producers.client.sending import Sender
 from interwoven.producers.tables import block_of, blocks_of, header_of
 from interwoven.schemas.block import Block, encode_block
 from interwoven.schemas.settings import Settings, settings_from

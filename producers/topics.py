@@ -4,7 +4,8 @@ from contextlib import closing, suppress
 
 from kafka.errors import TopicAlreadyExistsError
 
-from interwoven.producers.client import explained, open_admin, partition_counts, verify_cleanup
+from interwoven.producers.client.connecting import explained, open_admin
+from interwoven.producers.client.looking import partition_counts, verify_cleanup
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
 

@@ -24,7 +24,7 @@ from interwoven.consumers.state.records import Contents
 from interwoven.consumers.state.topics import Reader
 from interwoven.pipeline.engine import Engine
 from interwoven.pipeline.snapshot import restore
-from interwoven.producers.client import open_admin
+from interwoven.producers.client.connecting import open_admin
 from interwoven.producers.topics import create_topics
 from interwoven.schemas.settings import Settings
 from tests.feeds import state_of

@@ -10,16 +10,10 @@ from kafka.admin import OffsetSpec
 from kafka.errors import NoError
 
 from interwoven.consumers.state.records import Contents, Manifest, Pointer, is_manifest
-from interwoven.producers.client import (
-    CONNECT_SECONDS,
-    Sender,
-    UnavailableError,
-    describe_topics,
-    explained,
-    open_admin,
-    open_consumer,
-    partition_counts,
-)
+from interwoven.producers.client.connecting import CONNECT_SECONDS, UnavailableError, explained, open_admin
+from interwoven.producers.client.looking import describe_topics, partition_counts
+from interwoven.producers.client.polling import open_consumer
+from interwoven.producers.client.sending import Sender
 from interwoven.schemas.settings import Settings
 
 FETCH_BYTES = 8 * 2**20

@@ -12,7 +12,8 @@ from interwoven.api.remote import Remote
 from interwoven.consumers.state.ledger import Ledger
 from interwoven.consumers.state.records import Manifest
 from interwoven.consumers.state.topics import KafkaStore, Reader
-from interwoven.producers.client import Sender, partition_counts
+from interwoven.producers.client.looking import partition_counts
+from interwoven.producers.client.sending import Sender
 from interwoven.schemas.alert import AlertEvent
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
@@ -73,18 +74,12 @@ def _check_is_safe(remote: Remote, placement: Placement, partitions: int) -> Non
         raise InterwovenError(f"the group {reader.group} has {counted(len(group['members']), 'worker')}: {advice}")
     for number in range(reader.partitions):
         latest, own = reader.manifest(number, None), remote.manifests.get(number)
-        if (
-            latest
-            and own
-            and latest.offset > own.offset
-            and (other := latest.worker_settings().consumer_group) != reader.group
-        ):
+        other = latest.worker_settings().consumer_group if latest and own and latest.offset > own.offset else None
+        if other not in (None, reader.group):
             raise InterwovenError(f"the group {other!r} has later checkpoints than {reader.group!r}: give --group")
+        count = own.partitions if own else reader.partitions
         for name, _ in remote.unread(number):
-            if placement.target(name, number, own.partitions if own else reader.partitions) not in (
-                number,
-                None,
-            ):
+            if placement.target(name, number, count) not in (number, None):
                 advice = "stop the producers, run the workers until they have no lag, and stop them with SIGTERM"
                 raise InterwovenError(f"{name!r} would leave unread messages on partition {number}: {advice}")
 

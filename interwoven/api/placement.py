@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable
 
 from interwoven.consumers.state.records import Manifest
-from interwoven.producers.client import java_partition
+from interwoven.producers.client.sending import java_partition
 from interwoven.schemas.errors import InterwovenError
 
 

@@ -13,7 +13,7 @@ from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.engine import Engine
 from interwoven.pipeline.intake.salvage import asset_in
 from interwoven.pipeline.snapshot import restore
-from interwoven.producers.client import Sender
+from interwoven.producers.client.sending import Sender
 from interwoven.schemas.command import Command, Receipt
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_MESSAGE_BYTES

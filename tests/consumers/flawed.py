@@ -13,7 +13,7 @@ from interwoven.consumers.partition import Partition
 from interwoven.consumers.state.ledger import Ledger
 from interwoven.consumers.subscription import Subscription
 from interwoven.pipeline import asset
-from interwoven.producers import client
+from interwoven.producers.client import sending
 
 
 def wrap(owner, name):
@@ -56,7 +56,7 @@ def fits_slowly():
 
 def gives_up_sending_soon():
     """It also waits for SIGUSR1 before it sends its first alert."""
-    client.DELIVERY_SECONDS, go_on = 3, Event()
+    sending.DELIVERY_SECONDS, go_on = 3, Event()
     signal.signal(signal.SIGUSR1, lambda *_: go_on.set())
 
     @wrap(Outlet, "emit")

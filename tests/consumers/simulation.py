@@ -24,7 +24,7 @@ from interwoven.consumers.state.ledger import SupersededError
 from interwoven.consumers.tally import Tally
 from interwoven.pipeline.engine import Engine
 from interwoven.pipeline.ports import Message
-from interwoven.producers.client import UnavailableError
+from interwoven.producers.client.connecting import UnavailableError
 from interwoven.schemas.settings import Settings
 from tests.feeds import ARRIVAL_MS, biased, block, command, monitored, reading, rig, state_of
 

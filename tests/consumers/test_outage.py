@@ -8,7 +8,7 @@ import confluent_kafka.admin
 from kafka import TopicPartition
 from kafka.errors import KafkaConnectionError
 
-from interwoven.producers.client import Poller, open_consumer
+from interwoven.producers.client.polling import Poller, open_consumer
 from tests.feeds import LEARN_UNTIL, biased, block, readings, rig
 from tests.programs import COMMAND, Broker, Cluster, eventually, free_ports, get, status_of
 

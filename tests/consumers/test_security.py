@@ -111,7 +111,7 @@ def test_the_other_ways_in(secured, tmp_path, monkeypatch):
 
 
 def test_each_way_of_being_refused_is_named(secured, monkeypatch):
-    monkeypatch.setattr("interwoven.producers.client.CONNECT_SECONDS", 2)
+    monkeypatch.setattr("interwoven.producers.client.connecting.CONNECT_SECONDS", 2)
     sasl, mtls, folder = f"sasl_ssl://monitor@{secured.sasl}", f"ssl://{secured.mtls}", secured.folder
     for bootstrap, password, cause in [
         (sasl, "wrong", "refused the user 'monitor'"),

@@ -5,7 +5,8 @@ import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from interwoven import InterwovenError, Publisher
-from interwoven.producers import client, playback
+from interwoven.producers import playback
+from interwoven.producers.client import sending
 from interwoven.schemas.block import decode_block
 from tests.feeds import START, block, rig
 from tests.programs import eventually, interwoven
@@ -38,8 +39,8 @@ def test_a_message_that_kafka_refuses_raises(cluster):
 
 def test_unacknowledged_bytes_stay_within_the_buffer(cluster, monkeypatch):
     cluster.create_topics()
-    monkeypatch.setattr(client, "BUFFER_BYTES", 300_000)
-    sender, buffered = client.Sender(cluster.settings, cluster.topics.readings), []
+    monkeypatch.setattr(sending, "BUFFER_BYTES", 300_000)
+    sender, buffered = sending.Sender(cluster.settings, cluster.topics.readings), []
     for _ in range(100):
         sender.send(cluster.topics.readings, b"key", bytes(50_000))
         buffered.append(sender.buffered_bytes)

@@ -1,0 +1,1 @@
+"""kafka-python with safe defaults and plain errors."""
