@@ -68,7 +68,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             heartbeat_interval_ms=HEARTBEAT_MS,
             **FETCHING,
         )
-        self._poller = Poller(self._consumer, self._topic)
+        self._poller = Poller(self._consumer)
         self._from_start: set[int] = set()  # Partitions that have no checkpoint, and so can have no gap yet.
         self.changes: deque[tuple[Change, int]] = deque()  # To be dealt with before the next poll or commit.
         self._consumer.subscribe([self._topic], listener=self)

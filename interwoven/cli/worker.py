@@ -60,17 +60,17 @@ def worker(
         stop.set()
         signal.signal(number, signal.SIG_DFL)  # A second one ends it at once.
 
-    try:
-        with MetricsServer(settings) as server:
-            running = Worker(settings)
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, ask_to_stop)
-            server.start(worker_registry(running), lambda: running.is_ready, lambda: not running.lookout.stalled)
-            where = settings.topics.readings, settings.consumer_group, server.url
-            log.info("reading %s in group %s; metrics at %s", *where, extra={"event": "started"})
-            collect_rarely()
+    with MetricsServer(settings) as server:
+        running = Worker(settings)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, ask_to_stop)
+        server.start(worker_registry(running), lambda: running.is_ready, lambda: not running.lookout.stalled)
+        where = settings.topics.readings, settings.consumer_group, server.url
+        log.info("reading %s in group %s; metrics at %s", *where, extra={"event": "started"})
+        collect_rarely()
+        try:
             running.run(stop)
-    except InterwovenError as error:
-        log.error("error: %s", error, extra={"event": "exit"})
-        raise Exit(1) from None
+        except InterwovenError as error:
+            log.error("error: %s", error, extra={"event": "exit"})
+            raise Exit(1) from None
     log.info("stopped", extra={"event": "stopped"})

@@ -27,10 +27,17 @@ def open_consumer(settings: Settings, topic: str, **options: Any) -> Any:
     return consumer
 
 
-class Poller:
-    """Polls through outages, and says when Kafka is lost and when it is back."""
+def log_connection(is_back: bool) -> None:
+    if is_back:
+        log.warning("Kafka is answering again", extra={"event": "connected"})
+    else:
+        log.warning("Kafka is not answering; trying again until it does", extra={"event": "outage"})
 
-    def __init__(self, consumer: Any, topic: str) -> None:
+
+class Poller:
+    """Polls through outages. Given a topic to ask about, it also says when Kafka is lost and when it is back."""
+
+    def __init__(self, consumer: Any, topic: str | None = None) -> None:
         self._consumer, self._topic, self._heard = consumer, topic, time.monotonic()
         self._next: dict[Any, int] = {}  # The offset after the last one returned, by partition.
         self.connected = True
@@ -39,16 +46,15 @@ class Poller:
         try:
             polled: dict[Any, list[Any]] = self._consumer.poll(timeout_ms=timeout_ms)
             if not polled:
-                if self.connected and time.monotonic() - self._heard < CONNECT_SECONDS:
+                if not self._topic or (self.connected and time.monotonic() - self._heard < CONNECT_SECONDS):
                     return {}
                 # A quiet topic and a dead broker both give empty polls, so ask something.
                 self._consumer.end_offsets([TopicPartition(self._topic, 0)], timeout_ms=RETRY_SECONDS * 1000)
         except RetriableError:
+            self._note(connected=False)
             self._recover()
             return {}
-        if not self.connected:
-            log.warning("Kafka is answering again", extra={"event": "connected"})
-        self.connected, self._heard = True, time.monotonic()
+        self._note(connected=True)
         self._next.update((partition, records[-1].offset + 1) for partition, records in polled.items() if records)
         return polled
 
@@ -56,11 +62,13 @@ class Poller:
         self._next[partition] = offset
         self._consumer.seek(partition, offset)
 
+    def _note(self, connected: bool) -> None:
+        if self._topic and connected != self.connected:
+            log_connection(connected)
+        self.connected, self._heard = connected, time.monotonic()
+
     def _recover(self) -> None:
         """A poll that fails may already have moved past records that it never returned, so go back."""
-        if self.connected:
-            log.warning("Kafka is not answering; trying again until it does", extra={"event": "outage"})
-        self.connected = False
         for partition in self._consumer.assignment():
             if partition in self._next:
                 self._consumer.seek(partition, self._next[partition])

@@ -73,7 +73,7 @@ def test_one_assets_exception_is_shown_and_spares_the_others(cluster):
     worker = cluster.worker("--learn-until", LEARN_UNTIL, flaw="cannot_fit_cursed")
     eventually(lambda: worker.labelled("interwoven_alert_active", "asset") == {(name,): 1})
     assert ("cursed", "failed") in worker.labelled("interwoven_asset_status", "asset", "cause")
-    [failure] = worker.log("failure")
+    [failure] = eventually(lambda: worker.log("failure"))
     assert (failure["asset"], "ZeroDivisionError" in failure["traceback"]) == ("cursed", True)
     assert [line["asset"] for line in worker.log("alert_opened")] == [name]
 

@@ -11,6 +11,7 @@ from interwoven.consumers.exporter import registry_of
 from interwoven.consumers.tally import Tally
 from interwoven.pipeline.status import status_of
 from interwoven.schemas.alert import AlertEvent
+from interwoven.schemas.settings import Settings
 from tests.feeds import START, Run, at, block, flush
 
 ROWS = 900
@@ -64,4 +65,6 @@ def test_any_mix_of_odd_sensors_is_learned_and_scored(kinds, form, seed):
     assert np.isfinite(score) if score is not None else frame.count().max() < 200 or "step" in form
     assert msgspec.json.decode(msgspec.json.encode(run.events), type=list[AlertEvent]) == run.events
     assert all(alert.suspects and (alert.resolved_at or at(1e6)) > alert.fired_at for alert in run.alerts)
-    assert b"interwoven_asset_status" in generate_latest(registry_of(run.engine.roster, Tally()))
+    registry = registry_of(lambda: list(run.engine.roster.by_name.values()), Tally(), Settings())
+    metrics = generate_latest(registry)
+    assert (b"interwoven_asset_status" in metrics, b'cause="failed"' in metrics) == (True, False)
