@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 from prometheus_client import CollectorRegistry, Gauge, start_http_server
 
-from interwoven.consumers.subscription import FETCHING, POLL_RECORDS
-from interwoven.consumers.worker import collect_rarely
+from interwoven.cli.service import collect_rarely
+from interwoven.producers.client.polling import FETCHING, POLL_RECORDS
 from interwoven.schemas.reading import Reading
 
 

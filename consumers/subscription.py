@@ -16,32 +16,10 @@ from interwoven.consumers.state.topics import offsets_of
 from interwoven.consumers.tally import Tally
 from interwoven.pipeline.ports import Record
 from interwoven.producers.client.connecting import CONNECT_SECONDS, explained
-from interwoven.producers.client.polling import Poller, open_consumer
+from interwoven.producers.client.polling import JOINING_POLL_MS, POLL_MS, Poller, member_options, open_consumer
 from interwoven.schemas.settings import Settings
-from interwoven.schemas.times import parse_duration
 
 log = logging.getLogger(__name__)
-
-# Enough to spread the cost of a poll thin, and few enough to stay in the processor's cache.
-POLL_RECORDS = 4000
-POLL_MS = 200
-
-# A broker holds a fetch for this long unless it has this much. Each costs milliseconds, however little it brings.
-FETCHING = {
-    "fetch_max_wait_ms": 100,
-    "fetch_min_bytes": 2**20,
-    "fetch_max_bytes": 8 * 2**20,
-    "max_partition_fetch_bytes": 4 * 2**20,
-}
-
-# The client throws away a join that finishes between two polls, so until it has joined, a worker only polls.
-JOINING_POLL_MS = 1000
-
-# Far longer than the largest fit. Heartbeats go on meanwhile and catch a dead worker, and /healthz a stuck one.
-LONGEST_POLL_INTERVAL_MS = 3600 * 1000
-
-# A worker hears of a rebalance with its next heartbeat.
-HEARTBEAT_MS = 1000
 
 Change = Literal["assigned", "revoked", "lost"]
 
@@ -61,12 +39,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             group_id=settings.consumer_group,
             partition_assignment_strategy=(CooperativeStickyAssignor,),
             auto_offset_reset="none",
-            max_poll_records=POLL_RECORDS,
-            max_poll_interval_ms=LONGEST_POLL_INTERVAL_MS,
-            session_timeout_ms=(session := parse_duration(settings.session_timeout) // 1000),
-            request_timeout_ms=max(30_000, session + 5000),
-            heartbeat_interval_ms=HEARTBEAT_MS,
-            **FETCHING,
+            **member_options(settings),
         )
         self._poller = Poller(self._consumer)
         self._from_start: set[int] = set()  # Partitions that have no checkpoint, and so can have no gap yet.

@@ -1,6 +1,5 @@
 """The worker: polls readings, runs them through each partition's engine, sends what comes out, and checkpoints."""
 
-import gc
 import logging
 import time
 from collections.abc import Iterator
@@ -27,12 +26,6 @@ TURN_SECONDS = 0.5
 
 # How long a worker that is told to stop waits for a rebalance to end, as it cannot commit during one.
 LAST_JOIN_SECONDS = 10
-
-
-def collect_rarely() -> None:
-    """For a process that only consumes. By default Python would look for cycles many times in each poll."""
-    gc.freeze()
-    gc.set_threshold(100_000)
 
 
 class Worker:

@@ -8,7 +8,7 @@ from interwoven.pipeline import compiled, state
 from interwoven.pipeline.compiled import Floats, Ints, Record, Records, fingerprint, kernel, step
 from interwoven.pipeline.dependencies import moments
 from interwoven.pipeline.duty import running
-from interwoven.pipeline.frames import align
+from interwoven.pipeline.frames import align, on_change
 from interwoven.pipeline.health import checks
 from interwoven.pipeline.intake import rows as row_table
 from interwoven.pipeline.residuals import following, glitches, predict, recovery, score
@@ -53,7 +53,7 @@ def _run_task(arrays: Arrays, task: Record, rows: Records, words: Ints, numbers:
             head.newest, head.due_index = row.time, max(head.due_index, index - lateness - 1)
         else:
             columns, values = words[row.columns : row.columns + row.width], numbers[row.values : row.values + row.width]
-            row.late = align.place(arrays, index, columns, values)
+            row.late = align.place(arrays, row.time, columns, values)
             task.next += 1
     return WAKE
 
@@ -73,5 +73,6 @@ def _build(sources: int) -> Callable[[Records, Ints, Records, Ints, Floats], int
     return advance
 
 
-_SOURCES = (compiled, state, row_table, align, moments, running, checks, glitches, predict, following, recovery, score)
+_FRAMING = (compiled, state, row_table, align, on_change)
+_SOURCES = (*_FRAMING, moments, running, checks, glitches, predict, following, recovery, score)
 advance = _build(fingerprint(*_SOURCES))

@@ -1,5 +1,7 @@
 """One asset: its settings, its sensors, and the model that it runs on."""
 
+from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple, Protocol
 
 from msgspec import structs
@@ -8,6 +10,7 @@ from interwoven.pipeline.duty.gates import with_gates
 from interwoven.pipeline.duty.spans import Span
 from interwoven.pipeline.frames import grid
 from interwoven.pipeline.frames.held import HeldRows
+from interwoven.pipeline.frames.on_change import declare, holding
 from interwoven.pipeline.frames.sources import Sources
 from interwoven.pipeline.health.bounds import set_bounds
 from interwoven.pipeline.health.changes import Changes
@@ -66,6 +69,8 @@ class Asset:
         self.failure = ""  # The exception that has stopped it.
         self.columns: dict[str, int] = {}
         self.states: dict[str, list[str]] = {}  # Of each sensor of text.
+        self.on_change: list[str] = []  # Sensors that its feed has said report only when they change.
+        self.ahead: list[str] = []  # Sensors whose last block had times in the future.
         self.layouts: dict[tuple[str, ...], Layout] = {}
         self.layout_bytes = 0
         self.sources = Sources()
@@ -90,6 +95,7 @@ class Asset:
         self.clauses = parse_condition(settings.off_when).clauses if settings.off_when else []
         self._chosen = settings.sensors and {*settings.sensors, *(clause.sensor for clause in self.clauses)}
         self.register([clause.column for clause in self.clauses])
+        self.declare_on_change()
         for clause in self.clauses:
             if clause.state is not None and clause.column in self.columns:
                 self.states[clause.sensor] = list(dict.fromkeys([*self.states.get(clause.sensor, ()), clause.state]))
@@ -131,7 +137,13 @@ class Asset:
             if self.running:
                 self.run_on(widened(self.running.arrays, len(columns)), self.running.model)
             self.columns = columns
+            self.declare_on_change()
         return new[room:]
+
+    def declare_on_change(self, sensors: Iterable[str] = ()) -> None:
+        self.on_change = sorted({*self.on_change, *sensors})
+        if self.running:
+            declare(self.running.arrays, self.columns, set(self.on_change), self.settings)
 
     def run_on(self, arrays: Arrays, model: Model | None) -> None:
         self._table = address_table(arrays)
@@ -154,9 +166,9 @@ class Asset:
         model = self.running.model if self.running and not self.period else None
         counters = {name: profile.counter for name, profile in model.profiles.items()} if model else {}
         types = ((name, self.settings.for_sensor(name).type) for name in self.columns)
-        return Sensors(
-            list(self.columns), counters | {name: kind == "counter" for name, kind in types if kind}, self.states
-        )
+        counters |= {name: kind == "counter" for name, kind in types if kind}
+        held = set(compress(self.columns, holding(self.running.arrays.sensors))) if self.running else set()
+        return Sensors(list(self.columns), counters, self.states, held)
 
     def table(self, sample: Sample) -> Table:
         return Table(self.sensors(), *sample.frames(len(self.columns)))

@@ -12,7 +12,7 @@ from interwoven.pipeline.compiled import Ints, Records
 from interwoven.pipeline.containment import contained, refuse_for_failure
 from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.intake.batch import Batch
-from interwoven.pipeline.intake.rows import COMMAND, FLUSH, Layout, Rows
+from interwoven.pipeline.intake.rows import COMMAND, FLUSH, ON_CHANGE, Layout, Rows
 from interwoven.pipeline.ports import Message, Output, Record
 from interwoven.pipeline.roster import Room, Roster
 from interwoven.pipeline.snapshot import restore, snapshot
@@ -103,6 +103,8 @@ class Engine:
             time, origin, task["last"] = int(rows.table[row]["time"]), origin_of(row), row
             if time == COMMAND:
                 self._obey(asset, origin, batch)
+            elif time == ON_CHANGE:
+                asset.declare_on_change(batch.on_change[int(rows.table[row]["chunk"])])
             elif asset.failure:
                 refuse_for_failure(asset, origin, len(rows.values_of(row)), batch.output)
             elif time == FLUSH:

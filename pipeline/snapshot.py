@@ -44,6 +44,8 @@ class _Attributes(Struct):
     wanted: AssetSettings
     columns: dict[str, int]
     states: dict[str, list[str]]
+    on_change: list[str]
+    ahead: list[str]
     sources: Sources
     held: HeldRows
     held_at: int

@@ -10,8 +10,7 @@ from numba import carray
 from numpy.typing import NDArray
 
 from interwoven.pipeline.compiled import Floats, Ints, Records, pointer, viewer
-
-NEVER = 2**62
+from interwoven.schemas.times import NEVER as NEVER
 
 # How a frame's value came about. A row of BREAK stands for a long gap.
 MISSING, HELD, FRESH, BREAK = 0, 1, 2, 3
@@ -88,6 +87,11 @@ SENSOR = _record(
     last_value="f8",
     interval="f8",  # Usual frames between readings.
     readings="i8",
+    held_value="f8",  # NaN before its first reading, and once it is reported bad.
+    declared="i4",  # 1 if it is said to report on change, −1 if it is said not to.
+    rhythm="i4",  # Above 0 if it seems to be polled, below if it seems to report on change.
+    last_age="i8",  # Frames between its last two readings.
+    changed_at="i8",  # If it reports on change, the time of its newest reading, counted from the earliest there is.
     missed="i8",  # Watched frames in which it was missing.
     still="i8",  # Readings in a row that were equal.
     weight="f8",  # Of the observations behind its mean and covariances.
@@ -220,7 +224,7 @@ class Arrays(NamedTuple):
 def new_arrays(open_depth: int, history_depth: int, width: int) -> Arrays:
     """`history_depth` is a power of two."""
     sensors = np.zeros(width, SENSOR)
-    sensors["known_from"] = NEVER
+    sensors["known_from"], sensors["held_value"] = NEVER, np.nan
     return Arrays(
         head=np.zeros(1, HEAD),
         sensors=sensors,

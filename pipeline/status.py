@@ -9,6 +9,7 @@ from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.compiled import Floats
 from interwoven.pipeline.dependencies.moments import correlation_of, covariance_of
 from interwoven.pipeline.frames.grid import time_of
+from interwoven.pipeline.frames.on_change import holding
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.state import ABSENT, FROZEN, NOISY, OUT_OF_RANGE, Arrays
 from interwoven.schemas.times import format_duration, format_time
@@ -234,6 +235,7 @@ def _unwatched(asset: Asset, arrays: Arrays, model: Model) -> dict[str, Ailment]
     sensors, columns = arrays.sensors, asset.columns
     silence = arrays.head[0]["next_index"] - sensors["last_index"]
     silent = silence > np.maximum(MISSING_INTERVALS * sensors["interval"], 2 * sensors["longest_absence"])
+    silent &= ~holding(sensors)
     troubles = np.where(silent, ABSENT, sensors["trouble"]).tolist()
     found = {name: _AILMENTS[troubles[columns[name]]] for name in model.profiles if troubles[columns[name]]}
     new = (name for name in _reporting(asset, arrays) if name not in model.profiles and not silent[columns[name]])

@@ -10,6 +10,7 @@ from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.ports import Message, Output
 from interwoven.pipeline.state import NEVER, new_arrays
 from interwoven.pipeline.upkeep.exchange import longest_lag
+from interwoven.schemas.block import LOST
 from interwoven.schemas.reading import Reading
 from interwoven.schemas.rejection import Reason
 from interwoven.schemas.times import MICROSECOND, duration_text, format_duration, format_time, to_datetime
@@ -29,7 +30,8 @@ def hold(asset: Asset, time: int, values: list[tuple[int, float]], offset: int, 
     if asset.running and not asset.held.rows:
         head = asset.running.arrays.head[0]
         asset.held_at, head["wake_count"] = int(head["newest"]), min(head["wake_count"], head["count"] + 1)
-    asset.held.add(time, values, offset)
+    if values := [(column, value) for column, value in values if value != LOST]:
+        asset.held.add(time, values, offset)
     return None
 
 
@@ -66,6 +68,7 @@ def _start(asset: Asset, output: Output) -> HeldRows:
     arrays.sensors["known_from"][list(asset.held.readings)] = -NEVER
     head["expected"] = len(asset.held.readings)
     asset.run_on(arrays, None)
+    asset.declare_on_change()
     if asset.preset:
         asset.begin_watching(asset.preset, memory=None)
     else:

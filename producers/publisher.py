@@ -8,12 +8,11 @@ from typing import Self
 import pandas as pd
 
 from interwoven.producers.client.sending import Sender
-from interwoven.producers.tables import block_of, blocks_of, header_of
-from interwoven.schemas.block import Block, encode_block
+from interwoven.producers.playback import play
+from interwoven.producers.tables.frames import block_of, histories_of
+from interwoven.producers.tables.history import header_of
+from interwoven.schemas.block import Block, encode_block, parts_of
 from interwoven.schemas.settings import Settings, settings_from
-
-# A quarter of Kafka's default limit on a message.
-BLOCK_BYTES = 256 * 1024
 
 
 class Publisher:
@@ -26,7 +25,7 @@ class Publisher:
     def __init__(self, bootstrap: str | Settings, topic_prefix: str = "interwoven") -> None:
         if not isinstance(bootstrap, Settings):
             bootstrap = settings_from({"bootstrap": bootstrap, "topic_prefix": topic_prefix})
-        self._topic = bootstrap.topics.readings
+        self._topic, self._files = bootstrap.topics.readings, bootstrap.files
         self._sender = Sender(bootstrap, self._topic)
 
     def send(self, asset: str, time: datetime | str, values: Mapping[str, float | str | None]) -> None:
@@ -35,13 +34,12 @@ class Publisher:
 
     def send_frame(self, frame: pd.DataFrame, asset: str = "asset") -> None:
         """A table with times in its index or a `time` column. An `asset` column overrides `asset`."""
-        for block in blocks_of(frame, asset):
+        for block in play(histories_of(frame, asset, self._files)):
             self.send_block(block)
 
     def send_block(self, block: Block) -> None:
-        rows, key = max(BLOCK_BYTES // (8 + 8 * len(block.header.sensors)), 1), block.header.asset.encode()
-        for start in range(0, max(len(block.times), 1), rows):
-            self._sender.send(self._topic, key, encode_block(block.rows(slice(start, start + rows))))
+        for part in parts_of(block):
+            self._sender.send(self._topic, block.header.asset.encode(), encode_block(part))
 
     def end(self, asset: str) -> None:
         """Say that the asset's feed ends here, so that its last frames need not wait for later readings."""

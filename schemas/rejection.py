@@ -15,6 +15,7 @@ Reason = Literal[
     "time_jump",
     "late",
     "bad_name",
+    "unknown_quality",
     "too_many_sensors",
     "too_many_states",
     "too_many_assets",
@@ -33,6 +34,7 @@ class Rejection(Struct, kw_only=True):
     detail: str
     asset: str | None = None
     count: Annotated[int, Meta(description="Values refused, or 1 for a message that could not be read")] = 1
+    topic: Annotated[str, Meta(description="Where it came from, unless that is the readings topic")] | None = None
     partition: int
     offset: int
     message: Annotated[bytes, Meta(description="The message, or the refused part of it as a reading")] | None = None

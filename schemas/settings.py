@@ -13,6 +13,7 @@ from msgspec import Meta, Struct, structs
 from interwoven.schemas.condition import parse_condition
 from interwoven.schemas.connection import parse_connection
 from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.feeds import FileSettings, MappingSettings
 from interwoven.schemas.limits import MAX_LAG, MAX_MAGNITUDE
 from interwoven.schemas.times import duration_text, parse_duration, parse_span, parse_time, to_datetime, to_micros
 from interwoven.schemas.topics import Topics
@@ -34,6 +35,9 @@ class RelationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     type: (
         Annotated[Literal["measurement", "counter", "setting"], Meta(description="Default: told from the readings")]
         | None
+    ) = None
+    on_change: Annotated[bool, Meta(description="It reports only when it changes. Default: told from its rhythm")] | (
+        None
     ) = None
     limits: Annotated[tuple[float, float], Meta(description="The lowest and highest valid reading")] | None = None
 
@@ -127,6 +131,8 @@ class Settings(AssetSettings, frozen=True, kw_only=True):
     stall_after: Annotated[str, Meta(description="How long lag may stand still before /healthz fails")] = "10m"
     log_format: Annotated[Literal["text", "json"], Meta(description="Default: text on a terminal")] | None = None
     log_level: Literal["debug", "info", "warning"] = "info"
+    files: Annotated[FileSettings, Meta(description="How files are read")] = FileSettings()
+    mapping: Annotated[MappingSettings, Meta(description="How route and mqtt read messages")] = MappingSettings()
     assets: Annotated[dict[str, AssetSettings], Meta(description="Overrides by asset pattern; later ones win")] = {}
 
     def __post_init__(self) -> None:
@@ -161,9 +167,14 @@ def settings_from(keys: dict[str, Any], source: str = "settings") -> Settings:
     except (msgspec.ValidationError, InterwovenError) as error:
         problem = str(error).replace("$.", "")
         if unknown := re.match(r"Object contains unknown field `(.*?)`(.*)", problem, re.DOTALL):
-            close = difflib.get_close_matches(unknown[1], Settings.__struct_fields__, n=1)
+            close = difflib.get_close_matches(unknown[1], _keys_at(unknown[2]), n=1)
             problem = f"unknown setting {unknown[1]!r}{unknown[2]}" + (f"; did you mean {close[0]}?" if close else "")
         raise InterwovenError(f"{source}: {problem}") from None
+
+
+def _keys_at(place: str) -> tuple[str, ...]:
+    tables: dict[str, type[Struct]] = {" - at `files`": FileSettings, " - at `mapping`": MappingSettings}
+    return tables.get(place, Settings).__struct_fields__
 
 
 def _normalised(keys: dict[str, Any]) -> dict[str, Any]:

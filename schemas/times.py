@@ -1,7 +1,8 @@
 """Instants and durations. Inside the engine both are whole microseconds, instants since the epoch."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from interwoven.schemas.errors import InterwovenError
 
@@ -13,6 +14,9 @@ DAY = 24 * HOUR
 # Readings lie between the years 1900 and 9000, so that any sum of a time and a duration is still a date.
 EARLIEST = -25_567 * DAY
 LATEST = 2_567_655 * DAY
+
+# Later than any time, and than any count.
+NEVER = 2**62
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
@@ -40,6 +44,20 @@ def parse_time(text: str) -> datetime:
         return datetime.fromisoformat(text)
     except ValueError:
         raise InterwovenError(f"{text!r:.60} is not an ISO 8601 time: write it like 2027-01-02T10:00:00Z") from None
+
+
+def parse_zone(text: str) -> tzinfo:
+    """
+    >>> str(parse_zone("+0530")), str(parse_zone("Europe/Berlin"))
+    ('UTC+05:30', 'Europe/Berlin')
+    """
+    if fixed := re.fullmatch(r"(?i)Z|(?:UTC|GMT)? ?(?:([-+])([01]?\d)(?::?([0-5]\d))?)?", text):
+        offset = timedelta(hours=int(fixed[2] or 0), minutes=int(fixed[3] or 0))
+        return timezone(-offset if fixed[1] == "-" else offset)
+    try:
+        return ZoneInfo(text)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InterwovenError(f"{text!r:.60} is not a time zone: write it like Europe/Berlin or +01:00") from None
 
 
 def parse_duration(text: str) -> int:

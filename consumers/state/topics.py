@@ -3,14 +3,15 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any
 
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.errors import NoError
 
 from interwoven.consumers.state.records import Contents, Manifest, Pointer, is_manifest
-from interwoven.producers.client.connecting import CONNECT_SECONDS, UnavailableError, explained, open_admin
+from interwoven.producers.client.asking import Asker
+from interwoven.producers.client.connecting import CONNECT_SECONDS, UnavailableError, explained
 from interwoven.producers.client.looking import describe_topics, partition_counts
 from interwoven.producers.client.polling import open_consumer
 from interwoven.producers.client.sending import Sender
@@ -20,10 +21,6 @@ FETCH_BYTES = 8 * 2**20
 
 # A fetch that waits at the end of a partition holds up the next request to its broker.
 FETCH_WAIT_MS = 20
-
-PAUSE_SECONDS = 0.3
-
-_T = TypeVar("_T")
 
 
 def offsets_of(topic: str, pointers: dict[int, Pointer]) -> dict[Any, Any]:
@@ -35,9 +32,10 @@ class Reader:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self.topics, self.group = settings, settings.topics, settings.consumer_group
-        self._admin: Any = open_admin(settings)
+        asker = Asker(settings)
+        self.ask = asker.ask
         with ExitStack() as stack:
-            stack.callback(self._drop_admin)
+            stack.callback(asker.close)
             needed = self.topics.readings, self.topics.state
             self.counts = self.ask("looking for the topics", lambda admin: partition_counts(admin, needed, needed=True))
             options = {"max_partition_fetch_bytes": FETCH_BYTES, "fetch_max_wait_ms": FETCH_WAIT_MS}
@@ -49,20 +47,6 @@ class Reader:
     def partitions(self) -> int:
         """Those that can be served: one of readings needs one of state."""
         return min(self.counts.values())
-
-    def ask(self, doing: str, question: Callable[[Any], _T]) -> _T:
-        """The admin client neither retries nor notices that a group's coordinator has moved, so a new one is tried."""
-        deadline = time.monotonic() + CONNECT_SECONDS
-        while True:
-            try:
-                with explained(doing):
-                    self._admin = self._admin or open_admin(self._settings)
-                    return question(self._admin)
-            except UnavailableError:
-                self._drop_admin()
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(PAUSE_SECONDS)
 
     def topic_id(self) -> str:
         topic = self.topics.readings
@@ -86,11 +70,6 @@ class Reader:
         asked = {TopicPartition(topic, number): OffsetSpec.LATEST for number in numbers}
         found = self.ask(f"looking at {topic}", lambda admin: admin.list_partition_offsets(asked))
         return {one.partition: at.offset for one, at in found.items()}
-
-    def _drop_admin(self) -> None:
-        if self._admin:
-            self._admin.close()
-        self._admin = None
 
     def records(self, topic: str, number: int, start: int = 0, settled: bool = False) -> Iterator[list[Any]]:
         """Up to the partition's present end. If `settled`, on until that has stopped moving."""

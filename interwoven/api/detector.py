@@ -8,10 +8,11 @@ from river.base import AnomalyDetector
 
 from interwoven.api.monitor import Monitor
 from interwoven.pipeline.asset import Asset
-from interwoven.pipeline.learning.period import FEWEST_FRAMES
+from interwoven.pipeline.learning.needs import FEWEST_FRAMES
 from interwoven.pipeline.preview import note_gap, score_as_next_frame
 from interwoven.pipeline.relations.model import Model
-from interwoven.producers.tables import block_of, header_of
+from interwoven.producers.tables.frames import block_of
+from interwoven.producers.tables.history import header_of
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.block import Block
 from interwoven.schemas.errors import InterwovenError

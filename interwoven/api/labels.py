@@ -1,16 +1,24 @@
 """Scores a backtest against known faults."""
 
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
 
 from interwoven.api.backtest import Backtest
-from interwoven.producers.files import naming, read_table
+from interwoven.producers.conventions.names import folded, tidy
+from interwoven.producers.files.opening import File, naming
+from interwoven.producers.tables.clock_change import both_readings
+from interwoven.producers.tables.columns import cells_of, named
+from interwoven.producers.tables.dates import NO_TIME
+from interwoven.producers.tables.times import Times
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.times import format_duration, parse_time, to_micros
+from interwoven.schemas.feeds import FileSettings
+from interwoven.schemas.times import format_duration, to_micros
 from interwoven.schemas.wording import some
 
 
@@ -29,26 +37,41 @@ class Scored:
     healthy_time: int = 0  # Monitored and outside faults, over all assets.
 
 
-def read_labels(path: Path, assets: list[str]) -> list[Label]:
+def read_labels(path: Path, assets: list[str], settings: FileSettings) -> list[Label]:
     """The faults of these assets. In a file without an asset column, each row is a fault of them all."""
+    settings = FileSettings(timezone=settings.timezone, date_order=settings.date_order, time_unit=settings.time_unit)
     labels = []
-    with naming(path):
-        table = read_table(path).rename(columns=lambda name: str(name).strip().lower()).dropna(how="all")
-        if not {"start", "end"} <= set(table.columns):
-            raise InterwovenError(f"needs the columns start and end, and has {some(list(table.columns))}")
-        for number, row in enumerate(table.to_dict("records"), 1):
-            try:
-                if pd.isna(row["start"]) or pd.isna(row["end"]):
-                    raise InterwovenError("it needs both a start and an end")
-                start, end = (to_micros(parse_time(str(row[column]).strip())) for column in ("start", "end"))
-                if end < start:
-                    raise InterwovenError("it ends before it starts")
-            except InterwovenError as error:
-                raise InterwovenError(f"row {number}: {error}") from None
-            labels += [Label(name, start, end) for name in assets if name == str(row.get("asset", name)).strip()]
+    with naming(path), closing(File(path, settings, lambda share: None)) as file:
+        chunks = [named(chunk) for chunk in file.chunks()]
+        if not chunks:
+            return []
+        table = pa.concat_tables(chunks).rename_columns([name.lower() for name in chunks[0].column_names])
+        if not {"start", "end"} <= set(table.column_names):
+            raise InterwovenError(f"needs the columns start and end, and has {some(table.column_names)}")
+        spans = zip(*_instants([cells_of(table, name) for name in ("start", "end")], settings), strict=True)
+        for number, (row, (start, end)) in enumerate(zip(table.to_pylist(), spans, strict=True), 1):
+            if not any(row.values()):
+                continue
+            if NO_TIME in (start, end):
+                raise InterwovenError(f"row {number}: it needs both a start and an end, like 2027-01-02T10:00:00Z")
+            if end < start:
+                raise InterwovenError(f"row {number}: it ends before it starts")
+            labels += [
+                Label(name, start, end) for name in assets if folded(name) == folded(tidy(str(row.get("asset", name))))
+            ]
         if len(table) and not labels:
             raise InterwovenError(f"names none of the assets replayed, which are {some(assets)}")
     return labels
+
+
+def _instants(columns: list[pa.Array], settings: FileSettings) -> list[list[int]]:
+    """The columns are read as one, so that each settles the other's dates."""
+    reader = Times(settings)
+    times, is_local = reader.read(pa.concat_arrays([column.cast(pa.string()) for column in columns]))
+    reader.order.finish()
+    if settings.timezone and (is_local := is_local & (times != NO_TIME)).any():
+        times[is_local] = both_readings(times[is_local], settings.timezone)[0]
+    return [part.tolist() for part in np.split(times, len(columns))]
 
 
 def score_labels(labels: list[Label], results: list[Backtest]) -> Scored:

@@ -17,7 +17,8 @@ from interwoven.pipeline.status import Status, dependencies_of, status_of
 from interwoven.pipeline.upkeep.exchange import export_model
 from interwoven.pipeline.upkeep.versions import Entry
 from interwoven.producers.playback import play
-from interwoven.producers.tables import block_of, blocks_of, header_of
+from interwoven.producers.tables.frames import block_of, histories_of
+from interwoven.producers.tables.history import header_of
 from interwoven.schemas.alert import Alert, AlertLog
 from interwoven.schemas.block import Block
 from interwoven.schemas.command import command_of
@@ -42,7 +43,8 @@ class Monitor:
     """
 
     def __init__(self, settings: Settings | None = None, /, **keys: Any) -> None:
-        self.engine = Engine(settings or settings_from(keys), provisional_fits=False)
+        settings = settings or settings_from(keys)
+        self.engine, self._files = Engine(settings, provisional_fits=False), settings.files
         self._log = AlertLog()
         self.rejected: Counter[str] = Counter()  # Values, by reason.
         self.rejections: deque[Rejection] = deque(maxlen=RECENT_REJECTIONS)
@@ -53,7 +55,7 @@ class Monitor:
 
     def update_frame(self, frame: pd.DataFrame, asset: str = "asset") -> list[Alert]:
         """Take a table with times in its index or a `time` column. An `asset` column overrides `asset`."""
-        return self.update_blocks(play(blocks_of(frame, asset), None))
+        return self.update_blocks(play(histories_of(frame, asset, self._files)))
 
     def update_blocks(self, blocks: Iterable[Block]) -> list[Alert]:
         events = []

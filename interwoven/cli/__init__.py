@@ -1,16 +1,20 @@
 """The command line. Commands import the engine and Kafka only when they run, so that --help is quick."""
 
+import io
 import sys
 from typing import Annotated
 
 import typer
 
-from interwoven.cli import alerts, asset, demo, publish, replay, simulate, topics, worker
+from interwoven.cli import alerts, asset, demo, inspect, publish, replay, route, simulate, topics, worker
 from interwoven.cli.logs import TextFormatter, log_with
 from interwoven.schemas.errors import InterwovenError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, replay.replay, publish.publish, simulate.simulate, worker.worker, alerts.alerts):
+for command in (
+    *(demo.demo, inspect.inspect, replay.replay, publish.publish),
+    *(route.route, route.mqtt, simulate.simulate, worker.worker, alerts.alerts),
+):
     app.command()(command)
 app.add_typer(topics.app, name="topics")
 app.add_typer(asset.app, name="asset")
@@ -33,6 +37,8 @@ def interwoven(
 
 def main() -> None:
     log_with(TextFormatter())
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(app(prog_name="interwoven", standalone_mode=False))
     except InterwovenError as error:

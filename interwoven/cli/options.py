@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from interwoven.schemas.connection import KEY_PASSWORD_VARIABLE, PASSWORD_VARIABLE
+from interwoven.schemas.connection import SECRET_VARIABLES
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings, settings_from
 
 PREFIX = "INTERWOVEN_"
 
-_NOT_SETTINGS = (f"{PREFIX}CONFIG", PASSWORD_VARIABLE, KEY_PASSWORD_VARIABLE)
+_NOT_SETTINGS = (f"{PREFIX}CONFIG", *SECRET_VARIABLES)
 
 Config = Annotated[Path | None, Option(envvar=f"{PREFIX}CONFIG", metavar="FILE", help="A TOML file of settings.")]
 Bootstrap = Annotated[
@@ -31,11 +31,13 @@ Sensitivity = Annotated[
     float | None, Option(metavar="X", help="Above 1 for more alerts, below for fewer. [default: 1]")
 ]
 Group = Annotated[str | None, Option(metavar="NAME", help="The workers' consumer group. [default: PREFIX.workers]")]
+LogFormat = Annotated[str | None, Option(metavar="text|json", help="[default: text on a terminal]")]
 MetricsHost = Annotated[str | None, Option(metavar="HOST", help="The address to serve on. [default: 127.0.0.1]")]
 MetricsPort = Annotated[int | None, Option(metavar="PORT", help="The port of /metrics; 0 picks one. [default: 9464]")]
 
 
-def load_settings(config: Path | None, **flags: Any) -> Settings:
+def load_settings(config: Path | None, defaults: dict[str, Any] | None = None, **flags: Any) -> Settings:
+    """`defaults` are those in which the command differs from the others."""
     variables = {
         name.removeprefix(PREFIX).lower(): value
         for name, value in os.environ.items()
@@ -48,13 +50,14 @@ def load_settings(config: Path | None, **flags: Any) -> Settings:
         f"{PREFIX}* variables": variables,
         "flags": {key: value for key, value in flags.items() if value is not None},
     }
-    merged: dict[str, Any] = {}
+    merged: dict[str, Any] = defaults or {}
     for source, layer in layers.items():
         settings_from(layer, source)
         # Either way of ending the learning period replaces both ways in the layers below.
         beaten = layer.keys() | ({"learn_until"} if "learn_for" in layer else set())
         patterns = {pattern: _without(own, beaten) for pattern, own in merged.get("assets", {}).items()}
-        merged = {**_without(merged, beaten), "assets": patterns, **layer}
+        tables = {key: merged.get(key, {}) | layer.get(key, {}) for key in ("files", "mapping")}
+        merged = {**_without(merged, beaten), "assets": patterns, **layer, **tables}
     return settings_from(merged)
 
 

@@ -3,13 +3,15 @@
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median_low
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import quote
 
-from typer import Argument, Option
+from typer import Option
 
 from interwoven.cli.options import Config, LearnFor, LearnUntil, Sensitivity, Step, load_settings
+from interwoven.cli.reading import Files, read, with_file_flags
 from interwoven.cli.terminal import alert_json, alert_text, note, plain, progress_bar, writing
+from interwoven.pipeline.learning.needs import FEW_FRAMES
 from interwoven.schemas.alert import in_order
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings, matches
@@ -19,20 +21,19 @@ from interwoven.schemas.wording import counted, some
 if TYPE_CHECKING:
     from interwoven.api.backtest import Backtest
     from interwoven.api.labels import Scored
-    from interwoven.schemas.block import Block
+    from interwoven.producers.tables.history import History
 
 # Alerts printed for each asset. --alerts writes them all.
 MOST_PRINTED = 20
-
-# Fewer frames than this show too little of how an asset varies.
-FEW_FRAMES = 300
 
 # A sensor that is missing in this share of frames is pointed out.
 NOTABLY_BLIND = 0.01
 
 
+@with_file_flags
 def replay(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="CSV or Parquet files.")],
+    files: Files,
+    reading: dict[str, Any],
     learn_until: LearnUntil = None,
     learn_for: LearnFor = None,
     step: Step = None,
@@ -44,26 +45,25 @@ def replay(
     config: Config = None,
 ) -> None:
     """Backtest: the alerts that these readings would have raised live."""
-    settings = load_settings(config, learn_until=learn_until, learn_for=learn_for, step=step, sensitivity=sensitivity)
+    settings = load_settings(
+        config, learn_until=learn_until, learn_for=learn_for, step=step, sensitivity=sensitivity, files=reading
+    )
     if (
         alerts
         and alerts.exists()
         and any(one and one.exists() and alerts.samefile(one) for one in [*files, labels, config])
     ):
         raise InterwovenError(f"--alerts would overwrite the input {alerts}: name another file")
+    assets = read(files, settings).assets
+    _check_fit(settings, assets)
     from interwoven.api.backtest import backtest
     from interwoven.api.labels import read_labels, score_labels
-    from interwoven.producers.files import read_files
 
-    blocks, notes = read_files(files)
-    for text in notes:
-        note(text)
-    _check_fit(settings, blocks)
-    faults = read_labels(labels, [block.header.asset for block in blocks]) if labels else None
+    faults = read_labels(labels, [asset.name for asset in assets], settings.files) if labels else None
     with ExitStack() as stack:
         out = stack.enter_context(writing(alerts)) if alerts else None
-        with progress_bar("Replaying", sum(len(block.times) for block in blocks)) as on_rows:
-            results = [backtest(block, settings, on_rows) for block in blocks]
+        with progress_bar("Replaying", sum(asset.rows for asset in assets)) as on_rows:
+            results = [backtest(asset, settings, on_rows) for asset in assets]
         if out:
             raised = in_order(alert for result in results for alert in [*result.alerts, *result.notices])
             out.writelines(f"{alert_json(alert)}\n" for alert in raised)
@@ -104,17 +104,17 @@ def _report_labels(scored: "Scored") -> None:
         print(f"  {counted(scored.false_alerts, 'false alert')} in {format_duration(scored.healthy_time)}: {rate}")
 
 
-def _check_fit(settings: Settings, blocks: "list[Block]") -> None:
+def _check_fit(settings: Settings, assets: "list[History]") -> None:
     """Point out settings that do nothing for these files."""
     for pattern in settings.assets:
-        if not any(matches(pattern, block.header.asset) for block in blocks):
+        if not any(matches(pattern, asset.name) for asset in assets):
             note(f"the settings for {pattern!r} match no asset in these files")
-    for block in blocks:
-        asset, own = block.header.asset, settings.for_asset(block.header.asset)
-        if own.sensors and set(own.sensors).isdisjoint(block.header.sensors):
+    for history in assets:
+        asset, own = history.name, settings.for_asset(history.name)
+        if own.sensors and set(own.sensors).isdisjoint(history.header.sensors):
             raise InterwovenError(f"{asset} has none of the sensors in the settings: {some(list(own.sensors))}")
-        if own.learn_until and own.learning_end(int(block.times[0])) is None:
-            note(f"{asset} starts at {format_time(int(block.times[0]))}, after --learn-until, which is ignored for it")
+        if own.learn_until and own.learning_end(history.start) is None:
+            note(f"{asset} starts at {format_time(history.start)}, after --learn-until, which is ignored for it")
 
 
 def _report(result: "Backtest", equations: bool) -> None:

@@ -23,6 +23,13 @@ def note(text: str) -> None:
     print(plain(text), file=sys.stderr, flush=True)
 
 
+def print_table(rows: list[list[str]]) -> None:
+    rows = [list(map(plain, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip())
+
+
 def alert_json(alert: Alert) -> str:
     return msgspec.json.encode(alert).decode()
 
@@ -36,15 +43,21 @@ def alert_text(alert: Alert) -> str:
 
 
 @contextmanager
-def progress_bar(doing: str, rows: int) -> Iterator[Callable[[int], None]]:
-    """Yields the function to call with each number of rows done. The bar shows only on a terminal."""
+def progress_bar(doing: str, rows: int | None = None) -> Iterator[Callable[[float], None]]:
+    """Yields the function to call with each number of rows done or, if their number is not known, the share so far.
+
+    The bar shows only on a terminal.
+    """
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
-        task = bar.add_task(doing, total=rows)
-        yield lambda done: bar.advance(task, done)
+    columns = (*Progress.get_default_columns(), *([] if rows is None else [MofNCompleteColumn()]))
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(doing, total=1 if rows is None else rows)
+        yield lambda done: bar.update(task, completed=done) if rows is None else bar.advance(task, done)
 
 
 @contextmanager

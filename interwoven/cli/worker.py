@@ -1,11 +1,5 @@
 """interwoven worker"""
 
-import signal
-from threading import Event
-from typing import Annotated
-
-from typer import Exit, Option
-
 from interwoven.cli.logs import start_logging
 from interwoven.cli.options import (
     Bootstrap,
@@ -13,6 +7,7 @@ from interwoven.cli.options import (
     Group,
     LearnFor,
     LearnUntil,
+    LogFormat,
     MetricsHost,
     MetricsPort,
     Sensitivity,
@@ -20,7 +15,7 @@ from interwoven.cli.options import (
     TopicPrefix,
     load_settings,
 )
-from interwoven.schemas.errors import InterwovenError
+from interwoven.cli.service import run_until_stopped, stop_on_signals
 
 
 def worker(
@@ -32,7 +27,7 @@ def worker(
     metrics_port: MetricsPort = None,
     metrics_host: MetricsHost = None,
     group: Group = None,
-    log_format: Annotated[str | None, Option(metavar="text|json", help="[default: text on a terminal]")] = None,
+    log_format: LogFormat = None,
     topic_prefix: TopicPrefix = None,
     config: Config = None,
 ) -> None:
@@ -52,25 +47,12 @@ def worker(
     )
     from interwoven.consumers.exporter import worker_registry
     from interwoven.consumers.server import MetricsServer
-    from interwoven.consumers.worker import Worker, collect_rarely
+    from interwoven.consumers.worker import Worker
 
-    log, stop = start_logging(settings), Event()
-
-    def ask_to_stop(number: int, frame: object) -> None:
-        stop.set()
-        signal.signal(number, signal.SIG_DFL)  # A second one ends it at once.
-
+    log = start_logging(settings)
     with MetricsServer(settings) as server:
-        running = Worker(settings)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, ask_to_stop)
+        running, stop = Worker(settings), stop_on_signals()
         server.start(worker_registry(running), lambda: running.is_ready, lambda: not running.lookout.stalled)
         where = settings.topics.readings, settings.consumer_group, server.url
         log.info("reading %s in group %s; metrics at %s", *where, extra={"event": "started"})
-        collect_rarely()
-        try:
-            running.run(stop)
-        except InterwovenError as error:
-            log.error("error: %s", error, extra={"event": "exit"})
-            raise Exit(1) from None
-    log.info("stopped", extra={"event": "stopped"})
+        run_until_stopped(running.run, stop)

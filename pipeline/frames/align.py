@@ -5,7 +5,10 @@ import math
 import numpy as np
 
 from interwoven.pipeline.compiled import Floats, Ints, step
+from interwoven.pipeline.frames.on_change import follow_rhythm, hold_from_now, holds_for_good, is_on_change
 from interwoven.pipeline.state import BREAK, FRESH, HELD, MISSING, NEVER, Arrays
+from interwoven.schemas.block import LOST
+from interwoven.schemas.times import EARLIEST
 
 # Up to this many empty frames are kept, so that delays stay true across them. More become one break.
 SHORT_GAP = 16
@@ -22,19 +25,29 @@ def index_of(arrays: Arrays, time: int) -> int:
 
 
 @step
-def place(arrays: Arrays, index: int, columns: Ints, values: Floats) -> int:
-    """Put one row into its frame, where a sensor's first value stands. Returns how many values came too late."""
-    head = arrays.head[0]
+def place(arrays: Arrays, time: int, columns: Ints, values: Floats) -> int:
+    """Put one row into its frame. Returns how many values came too late.
+
+    A polled sensor's first value in a frame stands, and the last of one that reports on change.
+    """
+    head, index = arrays.head[0], index_of(arrays, time)
     behind, slot, late = head.next_index - index, index % len(arrays.open), 0
     for at in range(len(columns)):
         column = columns[at]
         if math.isnan(values[at]):
             continue
-        sensor = arrays.sensors[column]
+        sensor, is_change = arrays.sensors[column], False
+        if sensor.rhythm <= 0 or sensor.declared:
+            is_change = is_on_change(sensor) and time - EARLIEST > sensor.changed_at
+            sensor.changed_at = max(sensor.changed_at, time - EARLIEST)
+        if values[at] == LOST and not is_change:
+            continue
         if sensor.known_from == NEVER:
             # A new sensor starts with the next frame: this one may or may not have closed without it.
             sensor.known_from = max(index + 1, head.next_index)
             head.expected += sensor.known_from == head.next_index
+        if is_change and (behind > 0 or index < sensor.known_from):
+            hold_from_now(sensor, values[at])
         if index < sensor.known_from:
             head.surplus += 1
         elif behind > 0:
@@ -48,6 +61,8 @@ def place(arrays: Arrays, index: int, columns: Ints, values: Floats) -> int:
             arrays.open_filled[slot] += 1
         else:
             head.surplus += 1
+            if is_change:
+                arrays.open[slot, column] = values[at]
     if behind <= 0:
         head.placed_index, head.late_rows = max(head.placed_index, index), 0
     head.late_rows += late > 0
@@ -78,7 +93,7 @@ def skip_long_gap(arrays: Arrays) -> bool:
     return True
 
 
-# A value is held while its age < 1.5·interval − 1: between a slow sensor's readings, but not once one is overdue.
+# A polled value is held while its age < 1.5·interval − 1: between a slow sensor's readings, not once one is overdue.
 @step
 def close_frame(arrays: Arrays) -> None:
     head = arrays.head[0]
@@ -87,7 +102,12 @@ def close_frame(arrays: Arrays) -> None:
     for column in range(len(arrays.sensors)):
         sensor, value = arrays.sensors[column], arrays.open[slot, column]
         age = index - sensor.last_index
+        if value == LOST:
+            arrays.open[slot, column] = sensor.held_value = value = np.nan
         if not math.isnan(value):
+            if sensor.readings:
+                follow_rhythm(sensor, age, value)
+            sensor.held_value = value
             if sensor.readings == 1:
                 sensor.interval = age
             elif sensor.readings and age != sensor.interval:
@@ -99,8 +119,8 @@ def close_frame(arrays: Arrays) -> None:
             sensor.readings += 1
             arrays.open[slot, column] = np.nan
             arrays.history[row, column], arrays.marks[row, column] = value, FRESH
-        elif sensor.readings and age < 1.5 * sensor.interval - 1:
-            arrays.history[row, column], arrays.marks[row, column] = sensor.last_value, HELD
+        elif holds_for_good(sensor) or (age < 1.5 * sensor.interval - 1 and not math.isnan(sensor.held_value)):
+            arrays.history[row, column], arrays.marks[row, column] = sensor.held_value, HELD
         else:
             arrays.history[row, column], arrays.marks[row, column] = np.nan, MISSING
             sensor.missed += watched

@@ -1,6 +1,7 @@
 """The kernel that finds sensors that are missing, frozen, noisy or out of range, and counters that were reset."""
 
 from interwoven.pipeline.compiled import Record, step
+from interwoven.pipeline.frames.on_change import holds_for_good
 from interwoven.pipeline.state import ABSENT, FROZEN, NOISY, OUT_OF_RANGE, SOUND, Arrays
 
 # A sensor is missing once it has been silent for this many of its usual intervals, while others reported, and this
@@ -61,6 +62,8 @@ def check_sensors(arrays: Arrays) -> None:
                 sensor.trouble = _trouble_of(sensor, head.unknown_idle != 0)
                 if sensor.resets == 1 and sensor.change < 0 and head.armed:
                     sensor.resets, head.wake_count = 2, head.count
+        elif holds_for_good(sensor):
+            sensor.absence = 0
         elif head.armed or sensor.readings:
             sensor.absence += 1
             if head.armed and sensor.checked and sensor.absence > longest_silence(sensor):

@@ -12,9 +12,10 @@ from interwoven.pipeline.containment import contained
 from interwoven.pipeline.frames.grid import FIRST_READINGS
 from interwoven.pipeline.frames.sources import MAX_SOURCES
 from interwoven.pipeline.intake.admission import hear, make_room
-from interwoven.pipeline.intake.rows import COMMAND, FLUSH, SKIPPED, Layout, Rows
+from interwoven.pipeline.intake.clocks import time_problem, timely, without_fast_clocks
+from interwoven.pipeline.intake.rows import COMMAND, FLUSH, ON_CHANGE, SKIPPED, Layout, Rows
 from interwoven.pipeline.intake.salvage import command_in, salvage
-from interwoven.pipeline.intake.states import Refused, admit, block_of_numbers, numbers_of
+from interwoven.pipeline.intake.states import Refused, admit, block_of_numbers, check_codes, numbers_of
 from interwoven.pipeline.ports import Output, Record
 from interwoven.pipeline.roster import Roster
 from interwoven.pipeline.upkeep.exchange import import_model
@@ -24,8 +25,8 @@ from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_MESSAGE_BYTES, MAX_NAME_LENGTH, MAX_SENSORS, MAX_STATES
 from interwoven.schemas.nesting import check_nesting
 from interwoven.schemas.reading import Reading
-from interwoven.schemas.rejection import Reason, UnreadableError
-from interwoven.schemas.times import EARLIEST, EPOCH, LATEST, MICROSECOND, format_time, to_micros
+from interwoven.schemas.rejection import UnreadableError
+from interwoven.schemas.times import EARLIEST, EPOCH, LATEST, MICROSECOND, to_micros
 from interwoven.schemas.wording import some
 
 # An asset's messages may each name another subset of its sensors, so its cache of layouts is emptied once it holds
@@ -64,7 +65,9 @@ class Batch:
         self._assets, self._max_future, self.output, self._guarded = assets, max_future, output, guarded
         self._parts: list[bytes] = []
         self._extra_rows = 0  # Beyond one for each chunk.
+        self._merges: list[range] = []
         self._decode = _decode_plain
+        self.on_change: dict[int, tuple[str, ...]] = {}  # What the row of each such chunk says.
         self.origins: list[Record] = []  # For each chunk.
         self.order: Order | None = None  # A command ends its batch, as it may change how later messages are read.
         self.waking: set[Asset] = set()
@@ -72,7 +75,7 @@ class Batch:
         self.forgotten: list[Asset] = []
 
     def rows(self) -> Rows:
-        return Rows.of(self._parts, len(self.origins), len(self.origins) + self._extra_rows)
+        return Rows.of(self._parts, len(self.origins), len(self.origins) + self._extra_rows, self._merges)
 
     def add(self, records: Iterator[Record]) -> bool:
         """Returns whether the batch ended before the records did.
@@ -113,30 +116,43 @@ class Batch:
 
     def add_block(self, block: Block, record: Record) -> None:
         header = block.header
-        block = self._timely(block, record)
-        if not len(block.times) and header.asset not in self._assets.by_name and not header.source:
+        block = timely(block, record, self._max_future, self.output)
+        announces_source = header.source and header.patience is None
+        if not len(block.times) and header.asset not in self._assets.by_name and not announces_source:
             return
         asset = self._asset(header.asset, record, len(block.times), len(header.sensors))
-        if header.states:
-            refused: Refused = {}
-            block = block_of_numbers(asset, block, refused)
-            self._refuse_values(refused, record, asset.name)
         blocks: list[Block] | None = [block]
         if header.source:
             if len(asset.sources.sources) >= MAX_SOURCES and header.source not in asset.sources.sources:
                 raise UnreadableError("malformed", f"an asset may have {MAX_SOURCES} sources at most")
-            blocks = asset.sources.merge(header.source, block)
+            if header.states:
+                check_codes(block)  # Now, and not when its rows have waited.
+            blocks = asset.sources.merge(header.source, block, record.timestamp)
         if blocks is None:
             return
-        for ready in [*blocks, *(asset.sources.release() if header.flush else [])]:
-            layout = self._layout(asset, ready.header.sensors, record)
-            body = ready.times.astype(np.int64, copy=False), ready.values.astype(np.float64, copy=False)
-            self._parts += [layout.head, struct.pack("q", len(ready.times)), *(part.tobytes() for part in body)]
-            self._extra_rows += len(ready.times) - 1
-            self.origins.append(record)
-            self._note_time(asset, int(ready.times.max(initial=EARLIEST)))
+        blocks += asset.sources.release() if header.flush else []
+        self._add_rows(asset, blocks, record)
         if header.flush:
             self._add_row(Layout.of(asset.slot, []), FLUSH, [], record)
+
+    def _add_rows(self, asset: Asset, blocks: list[Block], record: Record) -> None:
+        refused: Refused = {}
+        numbers = [block_of_numbers(asset, block, refused) for block in blocks]
+        layouts = [self._layout(asset, block.header.sensors, record) for block in numbers]
+        self._refuse_values(refused, record, asset.name)
+        numbers = without_fast_clocks(asset, numbers, record, self.output)
+        announced = {name for block in blocks for name in block.header.on_change}.difference(asset.on_change)
+        if known := tuple(name for name in announced if name in asset.columns or name in asset.states):
+            self.on_change[len(self.origins)] = known
+            self._add_row(Layout.of(asset.slot, []), ON_CHANGE, [], record)
+        if any(block.header.source for block in blocks):
+            self._merges.append(range(len(self.origins), len(self.origins) + len(blocks)))
+        for block, layout in zip(numbers, layouts, strict=True):
+            body = block.times.astype(np.int64, copy=False), block.values.astype(np.float64, copy=False)
+            self._parts += [layout.head, struct.pack("q", len(block.times)), *(part.tobytes() for part in body)]
+            self._extra_rows += len(block.times) - 1
+            self.origins.append(record)
+            self._note_time(asset, int(block.times.max(initial=EARLIEST)))
 
     def forget(self, asset: Asset) -> None:
         self._assets.retire(asset)
@@ -172,7 +188,7 @@ class Batch:
             if not refused:  # Its only flaw was a field of the producer's own, which the next ones will have too.
                 self._decode = _decode_with_extras
         time, values = to_micros(reading.time), reading.values
-        if problem := self._time_problem(time, record):
+        if problem := time_problem(time, record, self._max_future):
             self.output.refuse(record, *problem, reading.asset, max(len(values), 1))
         elif values:
             asset = self._asset(reading.asset, record, 1, len(values))
@@ -216,25 +232,6 @@ class Batch:
     def _add_row(self, layout: Layout, time: int, values: list[float], record: Record) -> None:
         self._parts += [layout.head, layout.pack_row(1, time, *values)]
         self.origins.append(record)
-
-    def _latest(self, record: Record) -> int:
-        return min(record.timestamp * 1000 + self._max_future, LATEST) if record.timestamp > 0 else LATEST
-
-    def _time_problem(self, time: int, record: Record) -> tuple[Reason, str] | None:
-        if not EARLIEST <= time <= LATEST:
-            return "bad_time", "the time is not between the years 1900 and 9000"
-        if time > self._latest(record):
-            return "future_time", f"{format_time(time)} is further ahead of its arrival than max_future allows"
-        return None
-
-    def _timely(self, block: Block, record: Record) -> Block:
-        wrong = (block.times < EARLIEST) | (block.times > self._latest(record))
-        if wrong.any() and (problem := self._time_problem(int(block.times[wrong][0]), record)):
-            self.output.refuse(
-                record, *problem, block.header.asset, int(np.count_nonzero(~np.isnan(block.values[wrong])))
-            )
-            return block.rows(~wrong)
-        return block
 
     def _asset(self, name: str, record: Record, rows: int, sensors: int) -> Asset:
         roster = self._assets

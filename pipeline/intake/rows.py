@@ -15,9 +15,9 @@ from interwoven.pipeline.compiled import Floats, Ints, Records, kernel
 from interwoven.pipeline.state import NEVER
 from interwoven.schemas.limits import MAX_MAGNITUDE
 
-# The times of rows that stand for a flush and for a command. They are far ahead, so the kernel hands them to Python.
-FLUSH = NEVER
-COMMAND = NEVER + 1
+# The times of rows that stand for a flush, a command, and word of sensors that report on change. They are far ahead,
+# so the kernel hands them to Python.
+FLUSH, COMMAND, ON_CHANGE = NEVER, NEVER + 1, NEVER + 2
 
 # A column that is not wanted.
 SKIPPED = -1
@@ -51,10 +51,13 @@ class Rows(NamedTuple):
     unbounded: Records  # For each chunk, how many infinite or absurd values were blanked.
 
     @classmethod
-    def of(cls, parts: list[bytes], chunks: int, rows: int) -> "Rows":
+    def of(cls, parts: list[bytes], chunks: int, rows: int, merges: Sequence[range] = ()) -> "Rows":
+        """The rows of each range of chunks in `merges` are put in time order."""
         words = np.frombuffer(bytearray().join(parts), np.int64)
         numbers, table, unbounded = words.view(np.float64), np.empty(rows, ROW), np.zeros(chunks, UNBOUNDED)
         table = table[: _tabulate(words, numbers, table, unbounded)]
+        for first, end in np.searchsorted(table["chunk"], [(one.start, one.stop) for one in merges]) if merges else ():
+            table[first:end] = table[first:end].take(np.argsort(table["time"][first:end], kind="stable"))
         if chunks > 1:
             table = table.take(np.argsort(table["slot"], kind="stable"))
         return cls(table, words, numbers, unbounded)

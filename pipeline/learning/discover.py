@@ -11,10 +11,11 @@ from interwoven.pipeline.dependencies.groups import ALIGNED_ABOVE, aligned_group
 from interwoven.pipeline.learning.delays import find_delays
 from interwoven.pipeline.learning.episodes import faulty_frames
 from interwoven.pipeline.learning.lagged import lagged_form
+from interwoven.pipeline.learning.needs import FEWEST_READINGS
 from interwoven.pipeline.learning.profiles import profile_of
 from interwoven.pipeline.learning.search import Fit, Pair, Search
 from interwoven.pipeline.learning.stops import find_load_sensors, find_stop_levels
-from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
+from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.learning.tightness import with_tightness
 from interwoven.pipeline.relations.model import Form, Model, Profile, Range, Relation, Term
 from interwoven.pipeline.relations.sparse import solve

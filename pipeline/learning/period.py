@@ -3,18 +3,10 @@
 from msgspec import Struct
 
 from interwoven.pipeline.frames.grid import first_index_from
+from interwoven.pipeline.learning.needs import DEFAULT_FEWEST_FRAMES, DEFAULT_PERIOD, FEWEST_FRAMES
 from interwoven.pipeline.state import NEVER, Arrays
 from interwoven.schemas.settings import AssetSettings
 from interwoven.schemas.times import parse_duration
-
-# One full cycle of shifts, nights and a weekend.
-DEFAULT_PERIOD = "7d"
-
-# Below this no tolerance can be trusted, so learning goes on past any period that is set.
-FEWEST_FRAMES = 100
-
-# A slow feed learns for longer than the default period: a week of hourly frames is only 168.
-DEFAULT_FEWEST_FRAMES = 500
 
 # An outage must not use up the period: at least this share of its frames have to have come.
 FEWEST_SHARE = 0.25

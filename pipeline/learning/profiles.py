@@ -4,7 +4,8 @@ import numpy as np
 
 from interwoven.pipeline.compiled import Floats
 from interwoven.pipeline.health.resolution import resolution_of
-from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
+from interwoven.pipeline.learning.needs import FEWEST_READINGS
+from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.relations.model import Profile
 
 # A sensor is at zero within this share of its highest value.

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from interwoven.pipeline.compiled import Flags, Floats, Ints
-from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
+from interwoven.pipeline.learning.needs import FEWEST_READINGS
+from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.relations.monomials import Monomial, count_monomials, evaluate, screen
 from interwoven.pipeline.relations.sparse import QUICK, THOROUGH, choose_monomials, price_of_term
 from interwoven.pipeline.relations.subset import EXACT, Correlations, best_subset, correlations, standardised

@@ -1,23 +1,17 @@
 """The learning sample, arranged for fitting."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from interwoven.pipeline.compiled import Flags, Floats, Ints
+from interwoven.pipeline.learning.needs import FEWEST_READINGS, is_counter
 from interwoven.pipeline.learning.sample import Marks, blanked
 from interwoven.pipeline.relations.model import Input
-from interwoven.pipeline.state import BREAK, FRESH, MISSING
+from interwoven.pipeline.state import BREAK, FRESH, HELD, MISSING
 from interwoven.schemas.reading import state_column
-
-# A sensor with fewer fresh values than this is not watched.
-FEWEST_READINGS = 30
-
-# A sensor is a counter if it rose this often, and fell (a reset) at most once for every this many rises.
-COUNTER_RISES = 30
-RISES_PER_RESET = 200
 
 # A value is wild if it lies this many ranges outside the range of all but this share of values at either end.
 WILD = 5
@@ -28,6 +22,7 @@ class Sensors(NamedTuple):
     names: list[str]  # By column.
     counters: Mapping[str, bool]  # Where it is known already whether a sensor is a counter.
     states: Mapping[str, list[str]]  # Of each sensor of text.
+    on_change: Collection[str] = ()
 
 
 class Table:
@@ -38,6 +33,9 @@ class Table:
         self.states = _complete_states(sensors, values, marks)
         indicators = {state_column(sensor, state) for sensor, states in self.states.items() for state in states}
         fresh = marks == FRESH
+        # One that reports on change, and seldom does, can still explain the others. Like a state, it is only an input.
+        seldom = np.array([name in sensors.on_change for name in names], bool) & (fresh.sum(axis=0) < FEWEST_READINGS)
+        fresh[:, seldom] |= (marks[:, seldom] == HELD) & fresh.any(axis=1, keepdims=True)
         usable = np.flatnonzero(fresh.sum(axis=0) >= FEWEST_READINGS).tolist()
         order = sorted(usable, key=names.__getitem__)
         self.names = [names[column] for column in order]
@@ -46,7 +44,7 @@ class Table:
         frames = np.arange(len(values))
         # How many frames each one can look back without crossing a break.
         self.reach: Ints = frames - np.maximum.accumulate(np.where((marks == BREAK).any(axis=1), frames, -1)) - 1
-        self.state = [name in indicators for name in self.names]
+        self.state = [names[column] in indicators or bool(seldom[column]) for column in order]
         self.counter = [
             sensors.counters[name] if name in sensors.counters else _is_counter(row[fresh])
             for name, row, fresh in zip(self.names, self.values, self.fresh, strict=True)
@@ -95,8 +93,7 @@ def _complete_states(sensors: Sensors, values: Floats, marks: Marks) -> dict[str
 
 def _is_counter(readings: Floats) -> bool:
     changes = np.diff(readings)
-    rises = np.count_nonzero(changes > 0)
-    return bool(rises >= COUNTER_RISES and np.count_nonzero(changes < 0) <= rises // RISES_PER_RESET)
+    return is_counter(int(np.count_nonzero(changes > 0)), int(np.count_nonzero(changes < 0)))
 
 
 def _wild(values: Floats, fresh: Flags) -> Flags:

@@ -11,7 +11,8 @@ import numpy as np
 from msgspec import structs
 
 from interwoven.pipeline.compiled import Flags
-from interwoven.pipeline.learning.table import FEWEST_READINGS, Table
+from interwoven.pipeline.learning.needs import FEWEST_READINGS
+from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.learning.trial import excess_on, residual_on
 from interwoven.pipeline.relations.model import Model, Profile, Range, Relation
 from interwoven.pipeline.state import WINDOWS

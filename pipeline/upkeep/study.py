@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from interwoven.pipeline.incidents.incident import Moment
 from interwoven.pipeline.incidents.kinds import is_operating_point
 from interwoven.pipeline.incidents.tracker import Tracker
-from interwoven.pipeline.learning.table import FEWEST_READINGS
+from interwoven.pipeline.learning.needs import FEWEST_READINGS
 from interwoven.pipeline.upkeep.strengths import Strengths
 from interwoven.schemas.times import DAY
 from interwoven.schemas.wording import some

@@ -12,16 +12,16 @@ from interwoven.schemas.errors import InterwovenError
 def security_options(connection: Connection) -> dict[str, Any]:
     options: dict[str, Any] = {"security_protocol": connection.protocol.upper()}
     if connection.uses_tls:
-        options["ssl_context"] = _context(connection)
+        options["ssl_context"] = tls_context(connection)
     if connection.uses_sasl:
-        if not (password := _secret(connection.password_file, PASSWORD_VARIABLE)):
+        if not (password := secret_of(connection.password_file, PASSWORD_VARIABLE)):
             raise InterwovenError(f"SASL needs a password: set {PASSWORD_VARIABLE}, or add ?password_file=FILE")
         options["sasl_mechanism"] = connection.mechanism.upper()
         options["sasl_plain_username"], options["sasl_plain_password"] = connection.user, password
     return options
 
 
-def _context(connection: Connection) -> ssl.SSLContext:
+def tls_context(connection: Connection) -> ssl.SSLContext:
     """The broker's certificate and name are always checked."""
     try:
         context = ssl.create_default_context(cafile=connection.ca)
@@ -29,7 +29,7 @@ def _context(connection: Connection) -> ssl.SSLContext:
         raise InterwovenError(f"cannot use {connection.ca} as a PEM certificate: {error.strerror}") from None
     if connection.cert:
         # With no password at all, OpenSSL would ask for one on the terminal.
-        password = _secret(connection.key_password_file, KEY_PASSWORD_VARIABLE)
+        password = secret_of(connection.key_password_file, KEY_PASSWORD_VARIABLE)
         try:
             context.load_cert_chain(connection.cert, connection.key, lambda: password)
         except OSError as error:
@@ -38,7 +38,7 @@ def _context(connection: Connection) -> ssl.SSLContext:
     return context
 
 
-def _secret(file: str | None, variable: str) -> str:
+def secret_of(file: str | None, variable: str) -> str:
     if file is None:
         return os.environ.get(variable, "")
     try:

@@ -12,16 +12,50 @@ from kafka.errors import (
 from interwoven.producers.client.connecting import CONNECT_SECONDS, RETRY_SECONDS, connect, explained
 from interwoven.producers.client.looking import missing
 from interwoven.schemas.settings import Settings
+from interwoven.schemas.times import parse_duration
 
 log = logging.getLogger(__name__)
 
+# Enough to spread the cost of a poll thin, and few enough to stay in the processor's cache.
+POLL_RECORDS = 4000
+POLL_MS = 200
 
-def open_consumer(settings: Settings, topic: str, **options: Any) -> Any:
+# A broker holds a fetch for this long unless it has this much. Each costs milliseconds, however little it brings.
+FETCHING = {
+    "fetch_max_wait_ms": 100,
+    "fetch_min_bytes": 2**20,
+    "fetch_max_bytes": 8 * 2**20,
+    "max_partition_fetch_bytes": 4 * 2**20,
+}
+
+# The client throws away a join that finishes between two polls, so until it has joined, a member only polls.
+JOINING_POLL_MS = 1000
+
+# Far longer than the largest fit. Heartbeats go on meanwhile and catch a dead worker, and /healthz a stuck one.
+LONGEST_POLL_INTERVAL_MS = 3600 * 1000
+
+# A member hears of a rebalance with its next heartbeat.
+HEARTBEAT_MS = 1000
+
+
+def member_options(settings: Settings) -> dict[str, Any]:
+    """For a member of a consumer group."""
+    session = parse_duration(settings.session_timeout) // 1000
+    return FETCHING | {
+        "max_poll_records": POLL_RECORDS,
+        "max_poll_interval_ms": LONGEST_POLL_INTERVAL_MS,
+        "session_timeout_ms": session,
+        "request_timeout_ms": max(30_000, session + 5000),
+        "heartbeat_interval_ms": HEARTBEAT_MS,
+    }
+
+
+def open_consumer(settings: Settings, topic: str | None, **options: Any) -> Any:
     """A consumer that starts at the beginning and commits nothing by itself."""
     safe = {"enable_auto_commit": False, "auto_offset_reset": "earliest", "allow_auto_create_topics": False}
     consumer = connect(KafkaConsumer, settings, metrics_enabled=False, **safe | options)
     with explained(f"looking for {topic}"):
-        if not consumer.partitions_for_topic(topic):
+        if topic and not consumer.partitions_for_topic(topic):
             consumer.close()
             raise missing(topic)
     return consumer

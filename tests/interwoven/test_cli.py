@@ -80,7 +80,7 @@ def test_labels_give_faults_found_delays_and_false_alerts(tmp_path):
     ("labels", "text"),
     [
         ("from,to\n2024-03-01,2024-03-02\n", "needs the columns start and end"),
-        ("start,end\n01/03/2024,02/03/2024\n", "row 1: '01/03/2024' is not an ISO 8601 time"),
+        ("start,end\n01/03/2024,02/03/2024\n", "'01/03/2024' may have the day or the month first"),
         ("start,end\n2024-03-02,2024-03-01\n", "row 1: it ends before it starts"),
         ("asset,start,end\npump-8,2024-03-01,2024-03-02\n", "names none of the assets replayed"),
     ],

@@ -1,14 +1,17 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from interwoven import InterwovenError, Publisher
 from interwoven.producers import playback
 from interwoven.producers.client import sending
+from interwoven.producers.tables.frames import histories_of
 from interwoven.schemas.block import decode_block
-from tests.feeds import START, block, rig
+from interwoven.schemas.feeds import FileSettings
+from tests.feeds import START, rig
 from tests.programs import eventually, interwoven
 
 
@@ -91,9 +94,9 @@ def test_playback_sends_each_row_when_it_is_due_at_the_speed(monkeypatch):
 
     clock, frame = Clock(), rig(100)
     monkeypatch.setattr(playback, "time", clock)
-    blocks = [decode_block(block(frame, "a")), decode_block(block(frame[50:], "b"))]
-    sent = [[(time, clock.now) for time in part.times] for part in playback.play(blocks, speed=10)]
-    delays = [when - (time - blocks[0].times[0]) / 1e6 / 10 for time, when in itertools.chain(*sent)]
+    assets = histories_of(pd.concat([frame.assign(asset="a"), frame[50:].assign(asset="b")]), "", FileSettings())
+    sent = [[(time, clock.now) for time in part.times] for part in playback.play(assets, speed=10)]
+    delays = [when - (time - assets[0].start) / 1e6 / 10 for time, when in itertools.chain(*sent)]
     assert len(delays) == 150
     assert min(delays) > -1e-6
     assert max(delays) < 0.06

@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 
 from interwoven.schemas.__main__ import write_schemas
 from interwoven.schemas.alert import AlertLog
-from interwoven.schemas.block import MAGIC, Block, BlockHeader, decode_block, encode_block
+from interwoven.schemas.block import MAGIC, Block, BlockHeader, decode_block, encode_block, parts_of
 from interwoven.schemas.rejection import UnreadableError
 from tests.feeds import Run, biased, block, reading, rig
 from tests.programs import ROOT
@@ -26,6 +26,49 @@ def test_a_block_comes_back_as_it_went(asset, sensors, rows, data):
     assert (back.header.asset, list(back.header.sensors)) == (asset, sensors)
     np.testing.assert_array_equal(back.times, times)
     np.testing.assert_array_equal(back.values, values)
+
+
+@st.composite
+def thin_blocks(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 1000)))
+    shape = draw(st.integers(0, 3000)), draw(st.sampled_from([1, 3, 8, 50, 301]))
+    values = np.where(
+        rng.random(shape) < draw(st.sampled_from([0, 0.01, 0.3, 0.5, 0.7, 1])), rng.normal(size=shape), np.nan
+    )
+    return Block(BlockHeader("a", tuple(map(str, range(shape[1])))), np.arange(shape[0]), values)
+
+
+@given(thin_blocks())
+def test_a_block_of_any_density_comes_back_from_parts_that_kafka_takes(whole):
+    messages = [encode_block(part) for part in parts_of(whole)]
+    back = list(map(decode_block, messages))
+    np.testing.assert_array_equal(np.vstack([part.values for part in back]), whole.values)
+    np.testing.assert_array_equal(np.hstack([part.times for part in back]), whole.times)
+    assert max(map(len, messages)) < 250_000
+    given = np.count_nonzero(~np.isnan(whole.values))
+    assert sum(map(len, messages)) <= 3000 * len(messages) + 8 * len(whole.times) + whole.values.size / 8 + 16 * given
+
+
+@given(thin_blocks(), st.integers(4, 5000), st.binary(max_size=4), st.integers(0, 4))
+def test_a_damaged_block_is_read_or_refused(whole, at, junk, dropped):
+    message = encode_block(whole.rows(slice(40)))
+    at = min(at, len(message))
+    try:
+        back = decode_block(message[:at] + junk + message[at + dropped :])
+    except UnreadableError as error:
+        reason = error.reason
+    else:
+        reason = back.values.shape == (len(back.times), len(back.header.sensors))
+    assert reason in (True, "malformed", "too_large")
+
+
+def test_a_sparse_block_built_from_the_documented_layout_is_read():
+    header = b'{"asset": "p", "sensors": ["a", "b", "c"]}'
+    body = struct.pack("<I2qB2d", 2, 10, 20, 0b100_001_00, 1.5, 2.5)
+    read = decode_block(b"IWB\x02" + struct.pack("<I", len(header)) + header + body)
+    np.testing.assert_array_equal(read.values, [[1.5, np.nan, np.nan], [np.nan, np.nan, 2.5]])
+    with pytest.raises(UnreadableError, match="cells at most"):
+        decode_block(b"IWB\x02" + struct.pack("<I", len(header)) + header + struct.pack("<I", 10**6))
 
 
 def test_a_block_built_from_the_documented_layout_is_read():
@@ -43,8 +86,8 @@ def test_a_block_cut_short_is_refused(length):
 
 
 def test_a_newer_block_is_refused_by_its_version():
-    with pytest.raises(UnreadableError, match="version 2"):
-        decode_block(MAGIC + b"\x02" + block(rig(3))[4:])
+    with pytest.raises(UnreadableError, match="version 3"):
+        decode_block(MAGIC + b"\x03" + block(rig(3))[4:])
 
 
 def test_the_committed_schemas_are_those_of_the_types(tmp_path):

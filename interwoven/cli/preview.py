@@ -1,0 +1,103 @@
+"""Shows how sample messages would be read."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import structs
+
+from interwoven.cli.terminal import plain
+from interwoven.producers.forwarding import SKIPS, Mapped, Stored, map_batch
+from interwoven.producers.mapping.mapper import Mapper
+from interwoven.producers.mapping.presets import PRESETS
+from interwoven.schemas.block import LOST, Block
+from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.feeds import MappingSettings
+from interwoven.schemas.times import format_time
+from interwoven.schemas.wording import counted, some
+
+MOST_ROWS = 8
+MOST_VALUES = 12
+LONGEST_QUOTE = 300
+
+
+class Sample(NamedTuple):
+    topic: str
+    key: bytes | None
+    value: bytes
+    timestamp: int
+    offset: int
+    partition: int = 0
+
+
+def samples_in(path: Path, topic: str, now_ms: int) -> list[Sample]:
+    """A message on each line, after its key and a tab if it has one."""
+    try:
+        lines = [line for line in path.read_bytes().splitlines() if line.strip()]
+    except OSError as error:
+        raise InterwovenError(f"cannot read {path}: {error.strerror}") from None
+    pairs = (
+        line.split(b"\t", 1) if b"\t" in line and not line.startswith((b"{", b"[")) else (None, line) for line in lines
+    )
+    return [Sample(topic, key, value or b"", now_ms, offset) for offset, (key, value) in enumerate(pairs)]
+
+
+def preview(settings: MappingSettings, messages: Sequence[Stored]) -> None:
+    if not messages:
+        raise InterwovenError("there are no messages to show")
+    best = max(PRESETS, key=lambda preset: _merit(structs.replace(settings, preset=preset), messages))
+    fits = _merit(structs.replace(settings, preset=best), messages)[0] > 0
+    if is_guess := not (settings.preset or settings.value or settings.values):
+        settings = structs.replace(settings, preset=best if fits else "wide")
+    mapper = Mapper(settings)
+    for message in messages:
+        key = f", key {message.key.decode(errors='replace')[:LONGEST_QUOTE]}" if message.key else ""
+        print(plain(f"{message.topic} {message.partition}@{message.offset}{key}"))
+        print(plain(f"  {(message.value or b'')[:LONGEST_QUOTE].decode(errors='replace')}"))
+        for line in _lines(map_batch(mapper, [message])):
+            print(plain(f"    {line}"))
+    whole = map_batch(mapper, messages)
+    names = [block.header.asset for block in whole.blocks]
+    assets = f"{counted(len(names), 'asset')}: {some(names)}" if names else "any asset"
+    print(plain(f"{counted(len(messages), 'message')} gave {counted(whole.packer.readings, 'reading')} of {assets}"))
+    if clashes := whole.packer.skipped["clash"]:
+        print(f"{clashes:,} of them are {SKIPS['clash']}: the asset or the sensor may need another field in its name")
+    if fits and (is_guess or (best != settings.preset and not whole.packer.readings)):
+        print(f"They fit --preset {best}")
+    print("Nothing was written.")
+    if not whole.packer.readings:
+        raise InterwovenError("the mapping finds no reading in these messages")
+
+
+def _merit(settings: MappingSettings, messages: Sequence[Stored]) -> tuple[int, int, int]:
+    """A wide mapping reads narrow messages too, but takes their tags for states."""
+    with suppress(InterwovenError):
+        mapper = Mapper(settings)
+        each = [map_batch(mapper, [message]) for message in messages]
+        states = sum(len(block.header.states) for one in each for block in one.blocks)
+        return sum(one.packer.readings > 0 for one in each), -sum(len(one.rejections) for one in each), -states
+    return 0, 0, 0
+
+
+def _lines(mapped: Mapped) -> list[str]:
+    rows = [_row(block, at) for block in mapped.blocks for at in range(len(block.times))]
+    lines = [*rows[:MOST_ROWS], *([f"and {len(rows) - MOST_ROWS} more"] if len(rows) > MOST_ROWS else [])]
+    lines += [f"skipped {count:,} {SKIPS[reason]}" for reason, count in mapped.packer.skipped.items()]
+    return lines + [f"rejected as {one.reason}: {one.detail}" for one in mapped.rejections]
+
+
+def _row(block: Block, at: int) -> str:
+    header, shown = block.header, []
+    for name, value in zip(header.sensors, block.values[at].tolist(), strict=True):
+        if value == value:
+            text = (
+                "(bad)"
+                if value == LOST
+                else repr(header.states[name][int(value)])
+                if name in header.states
+                else f"{value:.15g}"
+            )
+            shown.append(f"{name} = {text}")
+    more = f" and {len(shown) - MOST_VALUES} more" if len(shown) > MOST_VALUES else ""
+    return f"{header.asset}  {format_time(int(block.times[at]))}  {', '.join(shown[:MOST_VALUES])}{more}"

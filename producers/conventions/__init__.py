@@ -1,0 +1,1 @@
+"""What plants mean by their names, numbers, times and qualities, in files and in messages alike."""

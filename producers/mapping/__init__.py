@@ -1,0 +1,1 @@
+"""Messages in a gateway's own shape to blocks of readings."""

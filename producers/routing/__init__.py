@@ -1,0 +1,1 @@
+"""Reads a plant's own topics as a consumer group, and republishes their readings by asset."""

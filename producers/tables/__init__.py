@@ -1,0 +1,1 @@
+"""Tables, whether from files or from pandas, to the readings of each asset in time order."""

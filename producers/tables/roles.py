@@ -1,0 +1,174 @@
+"""Which column holds the time, the asset, the sensor's name, and so on. The first rows decide."""
+
+import re
+from collections.abc import Callable, Iterable
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from interwoven.producers.conventions.epochs import unit_of
+from interwoven.producers.conventions.names import any_of
+from interwoven.producers.tables.numbers import PADDING
+from interwoven.producers.tables.stamps import TIME_OF_DAY, is_date
+from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.feeds import FileSettings
+from interwoven.schemas.reading import is_state
+from interwoven.schemas.wording import some
+
+UNNAMED = "unnamed column"
+
+# Each in order of preference, and as `key_of` gives them.
+TIME_NAMES = ("time", "timestamp", "datetime", "date", "ts", "timestring", "epoch", "unixtime", "timestampms", "timems")
+ASSET_NAMES = (
+    "asset",
+    "assetid",
+    "assetname",
+    "machine",
+    "machineid",
+    "equipment",
+    "equipmentid",
+    "device",
+    "deviceid",
+)
+TAG_NAMES = (
+    "tag",
+    "tagname",
+    "tagid",
+    "sensor",
+    "sensorid",
+    "varname",
+    "variable",
+    "signal",
+    "metric",
+    "field",
+    "name",
+)
+VALUE_NAMES = ("value", "varvalue", "val", "reading", "v")
+QUALITY_NAMES = ("quality", "qualitycode", "validity", "valid", "statuscode", "q")
+
+# A column of text that changes in more than this share of rows is no state of the machine.
+MOST_TURNS = 0.4
+
+_SAMPLE_ROWS = 100
+
+
+class Roles(NamedTuple):
+    time: str
+    time_of_day: str | None  # If `time` holds only the date.
+    asset: str | None
+    tag: str | None  # These two if each row is one reading.
+    value: str | None
+    quality: str | None
+    doubt: str  # Why the rows must not be mixed, if they seem to be of several assets or sensors.
+
+
+def key_of(name: str) -> str:
+    """
+    >>> key_of("Time_Stamp [UTC]")
+    'timestamp'
+    """
+    return re.sub(r"[\W_]|utc$", "", re.sub(r"[\[(].*", "", name.lower()).strip())
+
+
+def roles_of(table: pa.Table, settings: FileSettings) -> Roles:
+    is_ignored = any_of(settings.ignore)
+    free = [name for name in table.column_names if not is_ignored(name)]
+
+    def take(flag: str, given: str | None, keys: Iterable[str]) -> str | None:
+        if given and not (found := next((name for name in table.column_names if any_of([given])(name)), None)):
+            raise InterwovenError(f"--{flag}-column: there is no column {given!r}, only {some(table.column_names)}")
+        found = found if given else next((name for key in keys for name in free if key_of(name) == key), None)
+        free[:] = [name for name in free if name != found]
+        return found
+
+    time, time_of_day = _time_columns(table, free, take("time", settings.time_column, ()))
+    free[:] = [name for name in free if name not in (time, time_of_day)]
+    is_kept = any_of(settings.keep)
+    names = (key for key in ASSET_NAMES if any(key_of(one) == key and _names_things(table[one], key) for one in free))
+    asset = take("asset", settings.asset_column, () if any(is_kept(key) for key in ASSET_NAMES) else names)
+    texts = [name for name in free if _is_text(table[name])]
+    tags = [key for key in TAG_NAMES if any(key_of(name) == key for name in free if name in texts or key[:3] == "tag")]
+    turning = [name for name in texts if _takes_turns(table[name]) and key_of(name) not in QUALITY_NAMES]
+    turning = [name for name in turning if not is_kept(name)]
+    others = [name for name in free if name not in texts and key_of(name) not in (*QUALITY_NAMES, *TAG_NAMES)]
+    others = [name for name in others if not name.startswith(UNNAMED)]
+    values = [name for name in free if key_of(name) in VALUE_NAMES] or (others if len(others) == 1 else [])
+    tag = value = None
+    if settings.tag_column or settings.value_column or (values and (tags or len(turning) == 1 == len(others))):
+        tag = take("tag", settings.tag_column, tags or map(key_of, turning))
+        value = take("value", settings.value_column, map(key_of, values))
+        if not tag or not value:
+            raise InterwovenError(f"give --{'value' if tag else 'tag'}-column too: the columns are {some(free)}")
+    quality = take("quality", settings.quality_column, (*QUALITY_NAMES, "status") if tag else ())
+    turning = [name for name in turning if name in free and not tag]
+    doubt = _doubt(turning[0], table[turning[0]]) if turning else ""
+    return Roles(time, time_of_day, asset, tag, value, quality, doubt)
+
+
+def _doubt(name: str, column: pa.ChunkedArray) -> str:
+    problem = f"the column {name} seems to name each row's asset or sensor, such as {_sample(column)[0][:40]!r}"
+    return f"{problem}: give it as --asset-column or --tag-column, or else to --ignore or --keep"
+
+
+def _time_columns(table: pa.Table, names: list[str], given: str | None) -> tuple[str, str | None]:
+    ranked = sorted(names, key=lambda name: (*TIME_NAMES, key_of(name)).index(key_of(name)))
+    named = [name for name in ranked if key_of(name) in TIME_NAMES]
+    dates = [name for name in ranked if _holds_dates(table[name])]
+    epochs = (
+        name for name in ranked if re.search("time|date|zeit|epoch|^ts?$", key_of(name)) and _holds_epochs(table[name])
+    )
+    with_clock = (name for name in dates if _has_clock(table[name]))
+    if not (time := given or next(chain(with_clock, epochs, dates, named), None)):
+        found = some([repr(name) for name in table.column_names])
+        raise InterwovenError(f"no column of dates among {found}: name the one with the times, with --time-column")
+    if _has_clock(table[time]) or not _holds_dates(table[time]):
+        return time, None
+    return time, next((name for name in ranked if name != time and _mostly(table[name], TIME_OF_DAY.fullmatch)), None)
+
+
+def _sample(column: pa.ChunkedArray) -> list[str]:
+    cells = column[: 100 * _SAMPLE_ROWS].drop_null()[:_SAMPLE_ROWS]
+    return [text for cell in cells.cast(pa.string()).to_pylist() if (text := cell.strip(PADDING))]
+
+
+def _mostly(column: pa.ChunkedArray, test: Callable[[str], object]) -> bool:
+    sample = _sample(column)[:20]
+    return 2 * sum(bool(test(text)) for text in sample) >= len(sample) > 0
+
+
+def _holds_dates(column: pa.ChunkedArray) -> bool:
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        return True
+    return bool(pa.types.is_string(column.type)) and _mostly(column, is_date)
+
+
+def _holds_epochs(column: pa.ChunkedArray) -> bool:
+    return not pa.types.is_temporal(column.type) and _mostly(column, is_epoch)
+
+
+def is_epoch(text: str) -> bool:
+    return bool(re.fullmatch(r"\d[\d.]*(e\+?\d+)?", text)) and text.count(".") < 2 and unit_of(float(text)) is not None
+
+
+def _has_clock(column: pa.ChunkedArray) -> bool:
+    """Whether some date has a time of day other than midnight."""
+    clocks = (re.search(r"\d\d?:\d\d?(:\d\d?)?", text) for text in _sample(column))
+    return any(clock and clock[0].strip("0:") not in ("", "12") for clock in clocks)
+
+
+def _is_text(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(column.type)) and _mostly(column, is_state)
+
+
+def _names_things(column: pa.ChunkedArray, key: str) -> bool:
+    """A column named `machine` may as well say whether the machine is on."""
+    signal = re.compile(r"on|off|true|false|run\w*|stop\w*|idle|-?\d*[.,]\d*[1-9]\d*", re.IGNORECASE)
+    return key.startswith("asset") or not _mostly(column, signal.fullmatch)
+
+
+def _takes_turns(column: pa.ChunkedArray) -> bool:
+    coded = column.drop_null().combine_chunks().dictionary_encode()
+    turns = np.count_nonzero(np.diff(coded.indices.to_numpy()))
+    return bool(1 < len(coded.dictionary) <= len(coded) / 4 and turns > MOST_TURNS * len(column))
