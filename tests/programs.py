@@ -161,11 +161,22 @@ class Cluster:
 
     def worker(self, *flags, ready=True, flaw=None, **settings):
         """`flaw` names one of the ways in which tests/consumers/flawed.py breaks it."""
-        [port], program = free_ports(1), [sys.executable, "-m", "tests.consumers.flawed", flaw] if flaw else COMMAND
-        worker = Served(self.start([*program, "worker", *self.flags, "--metrics-port", port, *flags], **settings), port)
+        program = [sys.executable, "-m", "tests.consumers.flawed", flaw] if flaw else COMMAND
+        return self.serve([*program, "worker", *flags], ready, **settings)
+
+    def serve(self, command, ready=True, **settings):
+        [port] = free_ports(1)
+        served = Served(self.start([*command, *self.flags, "--metrics-port", port], **settings), port)
         if ready:
             eventually(lambda: get(port, "/readyz"))
-        return worker
+        return served
+
+    def plant_topic(self, name="plant", partitions=1):
+        topic = f"{self.settings.topic_prefix}-{name}"
+        with self.admin() as admin:
+            admin.create_topics({topic: {"num_partitions": partitions, "replication_factor": 1}})
+            admin.wait_for_topics([topic])
+        return topic
 
     def run(self, *arguments, **options):
         return interwoven(*arguments, *self.flags, **options)

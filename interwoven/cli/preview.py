@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import structs
 
@@ -20,27 +18,6 @@ from interwoven.schemas.wording import counted, some
 MOST_ROWS = 8
 MOST_VALUES = 12
 LONGEST_QUOTE = 300
-
-
-class Sample(NamedTuple):
-    topic: str
-    key: bytes | None
-    value: bytes
-    timestamp: int
-    offset: int
-    partition: int = 0
-
-
-def samples_in(path: Path, topic: str, now_ms: int) -> list[Sample]:
-    """A message on each line, after its key and a tab if it has one."""
-    try:
-        lines = [line for line in path.read_bytes().splitlines() if line.strip()]
-    except OSError as error:
-        raise InterwovenError(f"cannot read {path}: {error.strerror}") from None
-    pairs = (
-        line.split(b"\t", 1) if b"\t" in line and not line.startswith((b"{", b"[")) else (None, line) for line in lines
-    )
-    return [Sample(topic, key, value or b"", now_ms, offset) for offset, (key, value) in enumerate(pairs)]
 
 
 def preview(settings: MappingSettings, messages: Sequence[Stored]) -> None:

@@ -104,7 +104,8 @@ def mqtt(
 
 
 def _preview(settings: Settings, file: Path | None, topic: str, count: int, fetch: Callable[[], list[Any]]) -> None:
-    from interwoven.cli.preview import preview, samples_in
+    from interwoven.cli.preview import preview
+    from interwoven.producers.mapping.samples import samples_in
 
     preview(settings.mapping, (samples_in(file, topic, time.time_ns() // 10**6) if file else fetch())[:count])
 

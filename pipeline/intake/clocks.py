@@ -14,7 +14,7 @@ from interwoven.schemas.wording import some
 # A clock that is further ahead than this is wrong, and not merely imprecise.
 SKEW = 5 * SECOND
 
-# Rows from the future that come a few at a time are refuted by the readings between them. In a burst, none come between.
+# Rows from the future that come a few at a time are refuted by the readings between them. A burst has none between.
 BURST_ROWS = 16
 
 

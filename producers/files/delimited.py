@@ -29,6 +29,7 @@ def chunks_of_text(source: Source) -> Iterator[pa.Table]:
     file, line = source.text(), source.settings.header_line
     lines = _first_lines(file, FIRST_ROWS + (line or 0))
     separator, header, rows = _dialect(lines, source.settings.separator, line)
+    _check_nothing_is_shifted(header, rows)
     source.facts |= {"format": "text", "separator": SEPARATORS.get(separator, repr(separator))}
     source.note_header(header, rows)
     parser, text, size = _Parser(separator, header.names), "".join(lines[header.first :]), FIRST_CHUNK
@@ -64,6 +65,14 @@ def _dialect(lines: list[str], given: str | None, line: int | None) -> tuple[str
     if not found:
         raise problem
     return max(found, key=lambda one: (sum(map(bool, one[1].names)) > 1, one[1].fitting, len(one[1].names)))
+
+
+def _check_nothing_is_shifted(header: Header, rows: list[list[str]]) -> None:
+    """Rows may end in separators that the header lacks. Cells there mean that the others may be out of place too."""
+    named, width = len(rows[header.row]), len(header.names)
+    if longer := [row for row in rows[header.first :] if len(row) == width and "".join(row[named:]).strip()]:
+        problem = f"the header has {counted(named, 'cell')}, unlike the rows, which have {width}: {longer[0]!r:.80}"
+        raise InterwovenError(f"{problem}. Name every column, and quote cells that hold the separator")
 
 
 class _Parser:

@@ -22,7 +22,7 @@ _CHUNK_CELLS = 500_000
 def chunks_of_workbook(source: Source) -> Iterator[pa.Table]:
     try:
         book = CalamineWorkbook.from_filelike(source.stream)
-        sheet = book.get_sheet_by_name(name := _sheet_name(book, source))
+        sheet = _sheet(book, name := _sheet_name(book, source))
     except CalamineError as error:
         raise InterwovenError(f"cannot be read as a workbook ({error}): save it again as xlsx or CSV") from None
     header, first = _header(sheet, source)
@@ -34,6 +34,10 @@ def chunks_of_workbook(source: Source) -> Iterator[pa.Table]:
         source.report((done := done + len(chunk)) / sheet.height)
 
 
+def _sheet(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _sheet_name(book: Any, source: Source) -> str:
     """The one that was asked for, or the only one with a column of times."""
     names: list[str] = book.sheet_names
@@ -41,7 +45,7 @@ def _sheet_name(book: Any, source: Source) -> str:
         if not (found := [name for name in names if name.casefold() == given.casefold()]):
             raise InterwovenError(f"has no sheet {given!r}, only {some(names)}")
         return found[0]
-    found = [name for name in names if len(names) > 1 and _has_readings(book.get_sheet_by_name(name), source)]
+    found = [name for name in names if len(names) > 1 and _has_readings(_sheet(book, name), source)]
     if len(found) > 1:
         raise InterwovenError(f"has readings on several sheets, {some(found)}: choose one with --sheet")
     return (found or names)[0]

@@ -143,6 +143,8 @@ class Mapper:
         layout = self._names.layout(tuple(fields), prefix, is_item)
         if layout.skipped:
             packer.skipped.update(layout.skipped)
+        elif not layout.groups and not (is_item and self._value(item[:1]) is not None):
+            packer.skipped["empty"] += 1
         for (own_asset, sensors), places in layout.groups:
             asset = own_asset or self._names.asset(self._asset(item))
             own = values if len(places) == len(values) else [values[at] for at in places]

@@ -58,7 +58,7 @@ class Packer:
             states: dict[str, tuple[str, ...]] = {}
             if gathered.states:
                 values, sensors, states = self._with_words(gathered, values)
-            self.readings += int(np.count_nonzero(values > LOST))
+            self.readings += int(np.count_nonzero((values == values) & (values != LOST)))
             on_change = tuple(filter(is_on_change, sensors)) if is_on_change else ()
             yield Block(BlockHeader(asset, tuple(sensors), on_change=on_change, states=states), times, values)
 

@@ -9,7 +9,7 @@ import numpy as np
 from interwoven.producers.conventions.names import any_of
 from interwoven.producers.tables import clock_change
 from interwoven.producers.tables.history import History, Sensor
-from interwoven.producers.tables.roles import key_of
+from interwoven.producers.tables.roles import MESSAGE_NAME, key_of
 from interwoven.producers.tables.words import BAD_QUALITY, OTHER
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.feeds import FileSettings
@@ -26,7 +26,6 @@ _PERHAPS_LABEL = re.compile(r"(is|machine)?(fault|failure)(y|number|type|class|i
 
 # In a feed, most rows are within this factor of the usual time apart.
 EVEN = 1.5
-_MESSAGE = re.compile(r"text|message|msg|description|event|alarm")
 
 
 class Review:
@@ -100,7 +99,7 @@ def _check_not_an_event_log(history: History) -> None:
         return
     usual = np.median(steps)
     if np.mean((steps < EVEN * usual) & (steps > usual / EVEN)) < 0.5:
-        column = max(messages, key=lambda one: bool(_MESSAGE.search(key_of(one.name))))
+        column = max(messages, key=lambda one: bool(MESSAGE_NAME.search(key_of(one.name))))
         example = next(word for word, _ in column.words.most_common() if word != OTHER)
         apart = f"{format_duration(int(steps.min()))} to {format_duration(int(steps.max()))} apart"
         raise InterwovenError(
@@ -113,4 +112,4 @@ def _check_not_an_event_log(history: History) -> None:
 def _holds_messages(sensor: Sensor) -> bool:
     words = [word for word in sensor.words if word != OTHER and not sensor.numbers]
     is_prose = 2 * sum(len(re.findall(r"[^\W\d]{2,}", word)) > 1 for word in words) > len(words)
-    return len(words) > 1 and (bool(_MESSAGE.search(key_of(sensor.name))) or (is_prose and not sensor.states))
+    return len(words) > 1 and (bool(MESSAGE_NAME.search(key_of(sensor.name))) or (is_prose and not sensor.states))

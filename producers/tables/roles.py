@@ -47,6 +47,7 @@ TAG_NAMES = (
 )
 VALUE_NAMES = ("value", "varvalue", "val", "reading", "v")
 QUALITY_NAMES = ("quality", "qualitycode", "validity", "valid", "statuscode", "q")
+MESSAGE_NAME = re.compile(r"text|message|msg|description|event|alarm")
 
 # A column of text that changes in more than this share of rows is no state of the machine.
 MOST_TURNS = 0.4
@@ -94,7 +95,9 @@ def roles_of(table: pa.Table, settings: FileSettings) -> Roles:
     turning = [name for name in turning if not is_kept(name)]
     others = [name for name in free if name not in texts and key_of(name) not in (*QUALITY_NAMES, *TAG_NAMES)]
     others = [name for name in others if not name.startswith(UNNAMED)]
-    values = [name for name in free if key_of(name) in VALUE_NAMES] or (others if len(others) == 1 else [])
+    is_log = not tags and any(MESSAGE_NAME.search(key_of(name)) for name in turning)
+    values = [name for name in free if key_of(name) in VALUE_NAMES]
+    values = values or (others if len(others) == 1 and not is_log else [])
     tag = value = None
     if settings.tag_column or settings.value_column or (values and (tags or len(turning) == 1 == len(others))):
         tag = take("tag", settings.tag_column, tags or map(key_of, turning))
