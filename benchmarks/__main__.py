@@ -4,16 +4,20 @@ import argparse
 import json
 import signal
 import sys
+from contextlib import nullcontext
 from functools import cache
 from statistics import median
 from typing import NamedTuple
 
+from benchmarks import files
 from benchmarks.programs import local_broker
 from benchmarks.race import Course, rates
 
 ONE = Course(assets=1, shape="rows", learning_frames=5000, lap_frames=100_000)
 MANY = Course(assets=1000, shape="rows", learning_frames=300, lap_frames=100)
 TAGS = Course(assets=20, shape="tags", learning_frames=1000, lap_frames=300)
+PLANT_ROWS = Course(assets=100, shape="rows", learning_frames=0, lap_frames=1000)
+PLANT_TAGS = Course(assets=20, shape="narrow", learning_frames=0, lap_frames=300)
 
 
 class Row(NamedTuple):
@@ -22,6 +26,7 @@ class Row(NamedTuple):
     peer: str
     peer_course: Course
     target: float
+    own: str = "worker"
 
 
 ROWS = [
@@ -30,6 +35,8 @@ ROWS = [
     Row("worker, JSON rows, 1 asset / bare kafka-python and decode", ONE, "bare", ONE, 0.7),
     Row("worker, JSON rows, 1,000 assets / worker, 1 asset", MANY, "worker", ONE, 0.6),
     Row("worker, one tag a message / bare kafka-python and decode", TAGS, "bare", TAGS, 0.6),
+    Row("route, wide JSON / bare consume and produce", PLANT_ROWS, "relay", PLANT_ROWS, 0.5, "router"),
+    Row("route, narrow JSON / bare consume and produce", PLANT_TAGS, "relay", PLANT_TAGS, 0.5, "router"),
 ]
 
 
@@ -40,10 +47,11 @@ def main() -> None:
     parser.add_argument("--laps", type=int, default=3, help="timed laps for each program; the median counts")
     options, results = parser.parse_args(), []
     rows = [row for row in ROWS if options.only in row.name]
-    if not rows:
+    kinds = [kind for kind in files.KINDS if options.only in files.name_of(kind)]
+    if not rows and not kinds:
         parser.error(f"no row's name contains {options.only!r}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the broker and the contestant are stopped.
-    with local_broker() as bootstrap:
+    with local_broker() if rows else nullcontext("") as bootstrap:
 
         @cache
         def rate(contestant: str, course: Course) -> float:
@@ -53,8 +61,9 @@ def main() -> None:
             return median(laps)
 
         for row in rows:
-            ratio = rate("worker", row.course) / rate(row.peer, row.peer_course)
+            ratio = rate(row.own, row.course) / rate(row.peer, row.peer_course)
             results.append((row.name, round(ratio, 3), row.target))
+    results += [(files.name_of(kind), round(files.ratio(kind, options.laps), 3), files.TARGET) for kind in kinds]
     if options.json:
         print(
             json.dumps([{"name": name, "ratio": ratio, "target": target} for name, ratio, target in results], indent=2)

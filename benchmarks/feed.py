@@ -13,7 +13,7 @@ SENSORS = [f"sensor_{number:02}" for number in range(50)]
 CAUSES = 8
 START = 1_700_000_000 * SECOND
 
-Shape = Literal["rows", "tags"]
+Shape = Literal["rows", "tags", "narrow"]
 
 
 class Feed:
@@ -32,6 +32,10 @@ class Feed:
             time = format_time(START + self._frame * SECOND)
             for name, row in zip(self._names, self.next_rows().tolist(), strict=True):
                 pairs = zip(SENSORS, row, strict=True)
+                if shape == "narrow":  # As a plant has it, keyed by tag.
+                    for tag, value in pairs:
+                        yield tag, msgspec.json.encode({"machine": name, "tag": tag, "value": value, "ts": time})
+                    continue
                 for values in [dict(pairs)] if shape == "rows" else ({sensor: value} for sensor, value in pairs):
                     yield name, msgspec.json.encode({"asset": name, "time": time, "values": values})
 

@@ -1,4 +1,4 @@
-"""The peers, each a program of its own: `python -m benchmarks.peers NAME BOOTSTRAP TOPIC PORT`.
+"""The peers, each a program of its own: `python -m benchmarks.peers NAME PORT BOOTSTRAP TOPIC...`.
 
 Each serves its count of messages under the name that a worker uses, so that all are timed in the same way.
 """
@@ -6,6 +6,7 @@ Each serves its count of messages under the name that a worker uses, so that all
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -44,18 +45,7 @@ def quix_with_river(bootstrap: str, topic: str) -> None:
 
 def bare_client(bootstrap: str, topic: str) -> None:
     """kafka-python set up as a worker sets it up, and msgspec: the limit for a worker."""
-    from kafka import KafkaConsumer
-
-    decode = msgspec.json.Decoder(Reading).decode
-    consumer = KafkaConsumer(
-        topic,
-        bootstrap_servers=bootstrap,
-        auto_offset_reset="earliest",
-        metrics_enabled=False,
-        max_poll_records=POLL_RECORDS,
-        **FETCHING,
-    )
-    collect_rarely()
+    decode, consumer = msgspec.json.Decoder(Reading).decode, _consumer(bootstrap, topic)
     while True:
         for records in consumer.poll(timeout_ms=200).values():
             for record in records:
@@ -63,11 +53,34 @@ def bare_client(bootstrap: str, topic: str) -> None:
             Done.messages += len(records)
 
 
-PEERS = {"quix": quix_with_river, "bare": bare_client}
+def bare_relay(bootstrap: str, topic: str, onward: str) -> None:
+    """Copies each message as it is, without looking at it or committing."""
+    from kafka import KafkaProducer
+
+    producer = KafkaProducer(bootstrap_servers=bootstrap, metrics_enabled=False, batch_size=2**18, linger_ms=20)
+    consumer = _consumer(bootstrap, topic)
+    while True:
+        records = [record for records in consumer.poll(timeout_ms=200).values() for record in records]
+        for record in records:
+            producer.send(onward, record.value, record.key)
+        producer.flush()
+        Done.messages += len(records)
+
+
+def _consumer(bootstrap: str, topic: str) -> Any:
+    from kafka import KafkaConsumer
+
+    options = {"auto_offset_reset": "earliest", "metrics_enabled": False, "max_poll_records": POLL_RECORDS}
+    consumer = KafkaConsumer(topic, bootstrap_servers=bootstrap, **options, **FETCHING)
+    collect_rarely()
+    return consumer
+
+
+PEERS: dict[str, Callable[..., None]] = {"quix": quix_with_river, "bare": bare_client, "relay": bare_relay}
 
 if __name__ == "__main__":
-    name, bootstrap, topic, port = sys.argv[1:]
+    name, port, *where = sys.argv[1:]
     registry = CollectorRegistry()
     Gauge("interwoven_messages_total", "Messages processed", registry=registry).set_function(lambda: Done.messages)
     start_http_server(int(port), "127.0.0.1", registry)
-    PEERS[name](bootstrap, topic)
+    PEERS[name](*where)

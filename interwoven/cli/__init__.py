@@ -38,7 +38,7 @@ def interwoven(
 def main() -> None:
     log_with(TextFormatter())
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # JSON is UTF-8 in any locale.
     try:
         sys.exit(app(prog_name="interwoven", standalone_mode=False))
     except InterwovenError as error:
