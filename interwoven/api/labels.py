@@ -14,6 +14,7 @@ from interwoven.producers.files.opening import File, naming
 from interwoven.producers.tables.clock_change import both_readings
 from interwoven.producers.tables.columns import cells_of, named
 from interwoven.producers.tables.dates import NO_TIME
+from interwoven.producers.tables.numbers import Plain
 from interwoven.producers.tables.times import Times
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.errors import InterwovenError
@@ -42,7 +43,7 @@ def read_labels(path: Path, assets: list[str], settings: FileSettings) -> list[L
     settings = FileSettings(timezone=settings.timezone, date_order=settings.date_order, time_unit=settings.time_unit)
     labels = []
     with naming(path), closing(File(path, settings, lambda share: None)) as file:
-        chunks = [named(chunk) for chunk in file.chunks()]
+        chunks = [named(chunk) for chunk in file.chunks(Plain())]
         if not chunks:
             return []
         table = pa.concat_tables(chunks).rename_columns([name.lower() for name in chunks[0].column_names])

@@ -1,4 +1,4 @@
-"""CSV and its kin. Every cell is read as text, since what it means depends on the whole file."""
+"""CSV and its kin. Cells are read as text until the file has shown what they mean."""
 
 import csv
 import re
@@ -13,6 +13,7 @@ import pyarrow.csv
 
 from interwoven.producers.files.header import FIRST_ROWS, Header, find_header
 from interwoven.producers.files.source import CHUNK, FEW_BROKEN, FIRST_CHUNK, MOST_BROKEN, Source
+from interwoven.producers.tables.numbers import Plain
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.wording import counted
 
@@ -32,9 +33,9 @@ def chunks_of_text(source: Source) -> Iterator[pa.Table]:
     _check_nothing_is_shifted(header, rows)
     source.facts |= {"format": "text", "separator": SEPARATORS.get(separator, repr(separator))}
     source.note_header(header, rows)
-    parser, text, size = _Parser(separator, header.names), "".join(lines[header.first :]), FIRST_CHUNK
-    while text := text + file.read(size) + file.readline(LONGEST_LINE):
-        is_open = text.count('"') % 2
+    parser, text, size = _Parser(separator, header.names, source.plain), "".join(lines[header.first :]), FIRST_CHUNK
+    while text := "".join([text, file.read(size), file.readline(LONGEST_LINE)]):
+        is_open = '"' in text and text.count('"') % 2
         for more in islice(file, _LONGEST_CELL) if is_open else ():
             text += more
             if more.count('"') % 2:
@@ -76,8 +77,8 @@ def _check_nothing_is_shifted(header: Header, rows: list[list[str]]) -> None:
 
 
 class _Parser:
-    def __init__(self, separator: str, names: list[str]) -> None:
-        self._separator, self._names = separator, names
+    def __init__(self, separator: str, names: list[str], plain: Plain) -> None:
+        self._separator, self._names, self._plain = separator, names, plain
         self._rows = self._broken = 0
         self._example = ""
 
@@ -106,21 +107,28 @@ class _Parser:
         return f"the header has {cells}, unlike {rows} such as {self._example!r:.80}"
 
     def _read(self, data: bytes, quote: str | bool) -> tuple[pa.Table, list[str]]:
+        if self._plain.columns:
+            with suppress(pa.ArrowInvalid):
+                return self._read_as(data, quote, self._plain.columns)
+        return self._read_as(data, quote, set())
+
+    def _read_as(self, data: bytes, quote: str | bool, numbers: set[str]) -> tuple[pa.Table, list[str]]:
         broken: list[str] = []
 
         def skip(row: pyarrow.csv.InvalidRow) -> str:
             broken.append(row.text)
             return "skip"
 
-        names = [str(at) for at in range(len(self._names))]
+        types = {str(at): pa.float64() if name in numbers else pa.string() for at, name in enumerate(self._names)}
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            pyarrow.csv.ReadOptions(column_names=list(types), use_threads=False, block_size=len(data) + 1),
             pyarrow.csv.ParseOptions(
-                delimiter=self._separator, quote_char=quote, newlines_in_values=True, invalid_row_handler=skip
+                delimiter=self._separator, quote_char=quote, newlines_in_values=bool(quote), invalid_row_handler=skip
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
+                column_types=types,
+                decimal_point=self._plain.mark,
                 null_values=[""],
                 strings_can_be_null=True,
                 check_utf8=False,
@@ -131,5 +139,5 @@ class _Parser:
     def _has_swallowed_rows(self, table: pa.Table, broken: list[str]) -> bool:
         """A stray quote makes one cell of the rows that follow it."""
         row = rf"\n([^\n{re.escape(self._separator)}]*{re.escape(self._separator)}){{{min(len(self._names) - 1, 8)}}}"
-        columns = [*table.columns, pa.array(broken, pa.string())]
+        columns = [*(one for one in table.columns if pa.types.is_string(one.type)), pa.array(broken, pa.string())]
         return any(pc.any(pc.match_substring_regex(column, row)).as_py() for column in columns)

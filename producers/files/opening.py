@@ -20,6 +20,7 @@ import pyarrow as pa
 from interwoven.producers.files.delimited import chunks_of_text
 from interwoven.producers.files.json_lines import chunks_of_json
 from interwoven.producers.files.source import Source
+from interwoven.producers.tables.numbers import Plain
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.feeds import FileSettings
 
@@ -82,12 +83,12 @@ class File:
     def close(self) -> None:
         self._raw.close()
 
-    def chunks(self) -> Iterator[pa.Table]:
+    def chunks(self, plain: Plain) -> Iterator[pa.Table]:
         start = b"" if self.is_workbook else self._read(8)
         packing, unpack = next((one for magic, one in _PACKINGS.items() if start.startswith(magic)), ("", None))
         head = (unpack(self._rewound()) if unpack else self._rewound()).read(_HEAD_BYTES)
         stream = unpack(self._rewound()) if unpack else self._rewound()
-        self.source = source = Source(stream, head, self._settings, self._report)
+        self.source = source = Source(stream, head, self._settings, self._report, plain)
         source.facts |= {"compression": packing} if packing else {}
         if self.is_workbook:
             from interwoven.producers.files.workbook import chunks_of_workbook

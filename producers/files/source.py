@@ -8,18 +8,19 @@ from typing import IO
 import chardet
 
 from interwoven.producers.files.header import Header
+from interwoven.producers.tables.numbers import Plain
 from interwoven.schemas.feeds import FileSettings
 from interwoven.schemas.wording import counted
 
 # Text is read in chunks of this many characters. The first is smaller, as a wrong guess mostly shows there.
 FIRST_CHUNK = 2**19
-CHUNK = 2**23
+CHUNK = 2**22
 
 # If more rows than this share, and than this many, cannot be read, the file is not what it seemed.
 MOST_BROKEN = 0.01
 FEW_BROKEN = 3
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 @dataclass
@@ -30,12 +31,13 @@ class Source:
     head: bytes
     settings: FileSettings
     report: Callable[[float | None], None]  # With the share that is done, if the place in the file does not tell.
+    plain: Plain
     facts: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def text(self) -> io.TextIOWrapper:
         encoding = self.settings.encoding or chardet.detect(self.head, include_encodings=_ENCODINGS)["encoding"]
-        self.facts["encoding"] = str(encoding).lower()
+        self.facts["encoding"] = encoding = (encoding or "ascii").lower().replace("ascii", "utf-8")
         return io.TextIOWrapper(self.stream, encoding)
 
     def note_header(self, header: Header, rows: list[list[str]]) -> None:

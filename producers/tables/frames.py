@@ -45,7 +45,11 @@ def histories_of(frame: pd.DataFrame, asset: str, settings: FileSettings) -> lis
         columns.append((_INDEX, pa.array(frame.index)))
         settings = structs.replace(settings, time_column=_INDEX)
     chunk, spool, words = pa.table([cells for _, cells in columns], [name for name, _ in columns]), Spool(), Words()
-    table, review, histories = read_table(lambda: [chunk], asset, settings, spool, words), Review(settings, False), []
+    table, review, histories = (
+        read_table(lambda plain: [chunk], asset, settings, spool, words),
+        Review(settings, False),
+        [],
+    )
     for name, part in table.assets.items():
         histories.append(history := History(name, spool, words))
         history.add(part, bool(table.roles.tag))

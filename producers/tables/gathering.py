@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from interwoven.producers.tables.spool import Cells, Piece, Spool
+from interwoven.producers.tables.spool import Cells, Piece, Spool, pivoted
 from interwoven.producers.tables.words import are_words, numbers_of_words
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_SENSORS
@@ -44,7 +44,17 @@ class Gathering:
             self.words.update(
                 {divmod(pair, 2**32): count for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True)}
             )
+        elif cells.columns.ndim > 1:
+            cells = _widened(cells, len(self.sensors))
         self.pieces += spool.keep(cells)
+
+
+def _widened(cells: Cells, width: int) -> Cells:
+    """Single readings that mostly fill their rows take less room, and less time later, as those rows."""
+    if (np.count_nonzero(cells.times[1:] != cells.times[:-1]) + 1) * width > 2 * len(cells.times):
+        return cells
+    times, values, clashes = pivoted([cells], width)
+    return cells if len(clashes) else Cells(times, np.arange(width), values)
 
 
 def too_many_sensors(count: int) -> InterwovenError:

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +28,14 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d\d)*([,. '’])\d{3}(?:\1\d{3})*(?:([.
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _SIGNED = re.compile(r"\((.+)\)|-(.+)|(.+)-|\+?(.*)", re.DOTALL)
 _SPECIAL = {"true": 1.0, "false": 0.0, "": math.nan, "nan": math.nan, "inf": math.inf, "infinity": math.inf}
+
+
+@dataclass
+class Plain:
+    """Columns that have lately held only plain numbers. A reader of text saves time by giving them as numbers."""
+
+    columns: set[str] = field(default_factory=set)
+    mark: str = "."
 
 
 class DecimalMark:
@@ -95,6 +104,10 @@ class Numbers:
         self._decimal, self._words, self._most_words = decimal, words, most_words
         self._own: set[str] = set()
         self._is_dirty = False
+
+    @property
+    def is_plain(self) -> bool:
+        return not self._is_dirty and not self._decimal.is_open
 
     def read(self, column: pa.Array) -> NDArray[np.float64]:
         if not pa.types.is_string(column.type):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -65,6 +66,7 @@ class Roles(NamedTuple):
     doubt: str  # Why the rows must not be mixed, if they seem to be of several assets or sensors.
 
 
+@lru_cache(10_000)
 def key_of(name: str) -> str:
     """
     >>> key_of("Time_Stamp [UTC]")

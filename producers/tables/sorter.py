@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from interwoven.producers.conventions.names import any_of, split_tag, tidy
 from interwoven.producers.tables.columns import cells_of
 from interwoven.producers.tables.gathering import Gathering
-from interwoven.producers.tables.numbers import PADDING, codes_of
+from interwoven.producers.tables.numbers import PADDING
 from interwoven.producers.tables.roles import Roles
 from interwoven.producers.tables.spool import Cells, Spool
 from interwoven.schemas.errors import InterwovenError
@@ -42,20 +42,27 @@ class Sorter:
 
     def series_of(self, chunk: pa.Table, roles: Roles, numbers: NDArray[np.int64]) -> NDArray[np.int64]:
         """`numbers` are those of the rows, for a message."""
-        pairs, labels = np.zeros(len(chunk), np.int64), []
-        for role, name in (("asset", roles.asset), ("tag", roles.tag)):
-            coded = cells_of(chunk, name).cast(pa.string()).fill_null("").dictionary_encode() if name else None
-            labels.append([tidy(text).strip(PADDING) for text in coded.dictionary.to_pylist()] if coded else [""])
-            if coded:
-                pairs += codes_of(coded) << (32 if role == "asset" else 0)
-                if "" in labels[-1] and not (role == "asset" and self._settings.asset_name):
-                    row = numbers[np.argmax(codes_of(coded) == labels[-1].index(""))]
-                    raise InterwovenError(f"row {row} has no {role}: fill in its {name}, or delete the row")
-        coded = pa.array(pairs).dictionary_encode()
-        found = (
-            (labels[0][pair >> 32] or self._asset, labels[1][pair % 2**32]) for pair in coded.dictionary.to_pylist()
-        )
-        return np.array([self._series.setdefault(one, len(self._series)) for one in found]).take(codes_of(coded))
+        (assets, codes), (tags, tag_codes) = (self._labels(chunk, roles, role, numbers) for role in ("asset", "tag"))
+        pairs: Iterable[tuple[int, int]]
+        if len(assets) == 1:
+            pairs, codes = ((0, at) for at in range(len(tags))), tag_codes
+        else:
+            coded = pa.array(codes.astype(np.int64) * len(tags) + tag_codes).dictionary_encode()
+            pairs, codes = (divmod(pair, len(tags)) for pair in coded.dictionary.to_pylist()), coded.indices.to_numpy()
+        found = ((assets[asset] or self._asset, tags[tag]) for asset, tag in pairs)
+        return np.array([self._series.setdefault(one, len(self._series)) for one in found]).take(codes)
+
+    def _labels(
+        self, chunk: pa.Table, roles: Roles, role: str, numbers: NDArray[np.int64]
+    ) -> tuple[list[str], NDArray[np.int32]]:
+        if not (name := getattr(roles, role)):
+            return [""], np.zeros(len(chunk), np.int32)
+        coded = cells_of(chunk, name).cast(pa.string()).dictionary_encode(null_encoding="encode")
+        labels = [tidy(text or "").strip(PADDING) for text in coded.dictionary.to_pylist()]
+        if "" in labels and not (role == "asset" and self._settings.asset_name):
+            row = numbers[np.argmax(coded.indices.to_numpy() == labels.index(""))]
+            raise InterwovenError(f"row {row} has no {role}: fill in its {name}, or delete the row")
+        return labels, coded.indices.to_numpy()
 
     def add(self, rows: Rows, names: list[str], is_long: bool) -> None:
         series = list(self._series)

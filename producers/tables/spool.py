@@ -49,7 +49,9 @@ class Spool:
             times, columns, values = cells.rows(slice(first, first + rows))
             position = self._file.seek(0, 2)
             try:
-                self._file.write(b"".join(map(np.ndarray.tobytes, [times, values, columns][: 1 + columns.ndim])))
+                self._file.writelines(
+                    np.ascontiguousarray(one).data for one in [times, values, columns][: 1 + columns.ndim]
+                )
             except OSError as error:
                 where = f"{tempfile.gettempdir()} ({error.strerror})"
                 raise InterwovenError(f"cannot keep its rows in {where}: set TMPDIR to a folder with room") from None
@@ -75,11 +77,19 @@ class Spool:
                 rows += len(opened[-1][1].times)
             until = pieces[waiting[-1]].start if waiting else np.iinfo(np.int64).max
             times = np.concatenate([cells.times[: np.searchsorted(cells.times, until)] for _, cells in opened])
-            ends = np.unique(times)[most_rows::most_rows].tolist() if len(times) > most_rows else []
+            ends = _distinct(times)[0][most_rows::most_rows].tolist() if len(times) > most_rows else []
             for end in [*ends, until] if len(times) else []:
                 cuts = [(at, cells, int(np.searchsorted(cells.times, end))) for at, cells in opened]
                 yield sorted(((at, cells.rows(slice(cut))) for at, cells, cut in cuts if cut), key=lambda one: one[0])
                 opened = [(at, cells.rows(slice(cut, None))) for at, cells, cut in cuts if cut < len(cells.times)]
+
+
+def _distinct(times: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """In order, and the place of each time among them."""
+    if (times[1:] < times[:-1]).any() or not len(times):
+        return np.unique(times, return_inverse=True)
+    firsts = np.concatenate([[0], np.flatnonzero(times[1:] != times[:-1]) + 1])
+    return times[firsts], np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(times)))
 
 
 def pivoted(parts: list[Cells], width: int) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.int64]]:
@@ -96,11 +106,12 @@ def pivoted(parts: list[Cells], width: int) -> tuple[NDArray[np.int64], NDArray[
             for part in parts:
                 table[first : (first := first + len(part.times)), part.columns] = part.values
             return times, np.ascontiguousarray(table[:, :width]), times[:0]
-    distinct, places, values = np.unique(times), [], []
+    (distinct, rows), places, values, first = _distinct(times), [], [], 0
     for part in parts:
         given = (part.values == part.values) & (part.columns < width)
-        places.append((np.searchsorted(distinct, part.times)[:, None] * width + part.columns)[given])
-        values.append(part.values[given])
+        own = rows[first : (first := first + len(part.times)), None] * width + part.columns
+        places.append(own.ravel() if (is_whole := given.all()) else own[given])
+        values.append(part.values.ravel() if is_whole else part.values[given])
     place, value, flat = np.concatenate(places), np.concatenate(values), np.full(len(distinct) * width, np.nan)
     flat[place[::-1]] = value[::-1]
     return distinct, flat.reshape(len(distinct), width), distinct[place[flat[place] != value] // max(width, 1)]

@@ -21,6 +21,7 @@ _ARRANGEMENTS = {
     r"^(\S{6,10}[ T]\d\d?)\.(\d\d)\.(\d\d)": r"\1:\2:\3",
     r"^(\d{8})[T_ ]?(\d\d)(\d\d)(\d\d)(\D|$)": r"\1 \2:\3:\4\5",
 }
+_is_number = re.compile(r"-?\d{0,7}([.,]\d*)?").fullmatch
 _HEAD = re.compile(r"(.*?\S)[ T_,:-]+(\d\d?)", re.DOTALL)
 _TAIL = r"^(?P<minute>[0-5]?\d)(?::(?P<second>[0-5]?\d|60)(?:[.,:](?P<fraction>\d{1,6})\d*)?)?(?P<rest>\D.*|)$"
 _REST = re.compile(r"\s*(?:([ap])\.?m\.?)?\s*(Z|(?:UTC|GMT)?\s?[-+][\d:]+|[A-Z]{3,5})?(?:\s*\[.*\]| [A-Z]{3,5})?", re.I)
@@ -35,6 +36,8 @@ class Stamps(NamedTuple):
 
 def is_date(text: str) -> bool:
     """With or without a time."""
+    if _is_number(text):
+        return False
     for pattern, rewritten in _ARRANGEMENTS.items():
         text = re.sub(pattern, rewritten, text)
     head, colon, _ = text.partition(":")

@@ -13,7 +13,7 @@ from interwoven.producers.tables import clock_change
 from interwoven.producers.tables.columns import cells_of, named
 from interwoven.producers.tables.dates import NO_TIME
 from interwoven.producers.tables.doubt import WrongGuessError
-from interwoven.producers.tables.numbers import PADDING, DecimalMark, Numbers
+from interwoven.producers.tables.numbers import PADDING, DecimalMark, Numbers, Plain
 from interwoven.producers.tables.qualities import Qualities
 from interwoven.producers.tables.roles import UNNAMED, Roles, roles_of
 from interwoven.producers.tables.sorter import Rows, Sorter
@@ -39,7 +39,7 @@ class Conventions(NamedTuple):
 
 
 def read_table(
-    chunks: Callable[[], Iterable[pa.Table]],
+    chunks: Callable[[Plain], Iterable[pa.Table]],
     asset: str,
     settings: FileSettings,
     spool: Spool,
@@ -50,7 +50,7 @@ def read_table(
     known = Conventions(Times(settings, is_workbook), DecimalMark(settings.decimal), Qualities(settings.quality_codes))
     while True:
         try:
-            return Table(asset, settings, known, spool, words).read(chunks())
+            return (table := Table(asset, settings, known, spool, words)).read(chunks(table.plain))
         except WrongGuessError:
             continue
 
@@ -62,6 +62,7 @@ class Table:
         self._settings, self.known, self._words = settings, known, words
         self._sorter = Sorter(asset, settings, spool)
         self._numbers: dict[str, Numbers] = {}
+        self.plain = Plain()
         self._repeated: list[tuple[Rows, NDArray[np.int64], list[str]]] = []  # With their later times and columns.
         self._rises, self._last = 0, np.zeros(0, np.int64)
         self._timeless, self._timeless_example = 0, ""
@@ -165,6 +166,8 @@ class Table:
                 )
             column = cells_of(chunk, name)
             row[:] = self._numbers[name].read(column.cast(pa.string()) if pa.types.is_temporal(column.type) else column)
+        self.plain.columns = {name for name, numbers in self._numbers.items() if numbers.is_plain}
+        self.plain.mark = self.known.decimal.mark
         if quality := self.roles.quality:
             values[:, self.known.qualities.are_bad(quality, cells_of(chunk, quality))] = self._words.value_of(
                 BAD_QUALITY

@@ -16,6 +16,7 @@ from interwoven.schemas.times import EARLIEST, LATEST
 
 _NUMBER = r"^-?\d+([.,]\d*)?([eE][-+]?\d+)?$"
 _DIGITS_OF_A_DATE = r"^(19|20)\d\d[01]\d[0-3]\d([0-2]\d[0-5]\d[0-5]\d)?$"
+_SAMPLE = 100
 _UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
 
@@ -32,6 +33,14 @@ class Times:
         return "a spreadsheet's day numbers" if self._unit == "days" else f"{_UNIT_NAMES[self._unit]} since 1970"
 
     def read(self, column: pa.Array) -> Stamps:
+        if len(column) > _SAMPLE and 4 * pc.count_distinct(column[:_SAMPLE]).as_py() < _SAMPLE:
+            runs = pc.run_end_encode(column)  # As in a long file, where a time stands beside each of its readings.
+            lengths = np.diff(runs.run_ends.to_numpy(), prepend=0)
+            once = self._read(runs.values)
+            return Stamps(once.times.repeat(lengths), once.is_local.repeat(lengths))
+        return self._read(column)
+
+    def _read(self, column: pa.Array) -> Stamps:
         if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
             zone = getattr(column.type, "tz", None)
             times = pc.cast(column, pa.timestamp("us", zone), safe=False).view(pa.int64()).fill_null(NO_TIME)

@@ -129,6 +129,8 @@ def test_text_that_is_not_utf_8_keeps_its_names(tmp_path):
     ]
     with pytest.raises(InterwovenError, match="is not all utf-8 text: give its encoding"):
         read(tmp_path, (CLEAN * 4000 + "Wärme").encode("cp1252"))
+    rows = "".join(f"{1710288000 + at},sensor_{at % 50},{at / 7}\n" for at in range(9000))
+    assert list(table(tmp_path, f"time,tag,value\n{rows}1710299000,Wärme,1\n"))[-1] == "Wärme"
 
 
 def test_an_asset_column_splits_a_file_and_joins_files(tmp_path):
@@ -308,6 +310,16 @@ def test_what_only_the_last_row_settles_applies_to_the_first(tmp_path):
     )
     same(table(tmp_path, text), pd.DataFrame({"x": [*[np.nan] * 1000, 12.5]}, times))
     same(table(tmp_path, text, quality_codes="ignore"), pd.DataFrame({"x": [*[1480] * 1000, 12.5]}, times))
+
+
+@pytest.mark.usefixtures("small_chunks")
+@pytest.mark.parametrize(
+    ("cell", "value"), [("1.480", 1480), ("1.480,5", 1480.5), ("Bad", np.nan), ("5-", -5), (" 7 ", 7)]
+)
+def test_a_column_that_has_long_been_plain_may_still_hold_anything(tmp_path, cell, value):
+    cells = [*["0,5"] * 5000, cell, *["0,25"] * 5000]
+    found = table(tmp_path, "time;x\n" + "".join(f"{1710288000 + at};{one}\n" for at, one in enumerate(cells)))
+    np.testing.assert_array_equal(found["x"], [*[0.5] * 5000, value, *[0.25] * 5000])
 
 
 @pytest.mark.usefixtures("small_chunks")
