@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench schemas requirements
+.PHONY: demo stack test lint bench schemas dashboards requirements
 
 demo: .venv/.runs
 	$(BIN)/interwoven demo
+
+stack: .venv/.runs
+	PATH="$(CURDIR)/$(BIN):$$PATH" deploy/local/stack.sh
 
 test: .venv/.develops
 	$(BIN)/python -m pytest -n 2 --dist worksteal
@@ -21,6 +24,9 @@ bench: .venv/.develops
 
 schemas: .venv/.runs
 	$(BIN)/python -m interwoven.schemas schemas/json
+
+dashboards: .venv/.develops
+	$(BIN)/python -m deploy.grafana
 
 # Pins the newest versions. Needs uv.
 requirements:

@@ -34,15 +34,19 @@ _ASSET_METRICS = {
     "asset_score": ([], "The asset's worst residual over its tolerance; above 1 is abnormal"),
     "asset_last_reading_timestamp_seconds": ([], "The time in the asset's newest reading"),
     "asset_silence_seconds": ([], "How long no message of the asset has arrived, whatever the consumer's lag"),
+    "asset_step_seconds": ([], "The time between the asset's frames"),
     "asset_split": (["partition"], "1 for each partition of an asset that is on several"),
     "asset_setting_waiting": (["setting"], "1 for a changed setting that is not in effect yet"),
     "asset_last_alert_timestamp_seconds": ([], "When the asset's newest alert fired"),
     "asset_surplus_readings": ([], "Readings unused because their sensor had a value in that frame already"),
     "asset_coverage_ratio": ([], "The share of the asset's sensors that are learned and sound"),
     "alert_active": (["id", "severity"], "1 while the incident is open"),
-    "alert_info": (["id", "kind", "acknowledged"], "1 for what is known of an open incident now"),
+    "alert_info": (["id", "kind", "acknowledged", "summary"], "1 for what is known of an open incident now"),
+    "alert_ended": (["id", "severity", "summary"], "1 for an incident that ended in the last hour of the asset's time"),
     "sensor_unwatched": (["sensor", "cause"], "1 for a sensor that is missing, frozen, noisy, out of range or new"),
     "alert_suspect": (["sensor"], "The sensor's rank among an open incident's suspects; 1 is the likeliest"),
+    "sensor_value": (["sensor"], "The sensor's value when it was last judged; for a counter, its rise"),
+    "sensor_tolerance": (["sensor"], "How far the residual may be from zero, in the sensor's units"),
     "sensor_residual": (["sensor"], "Actual less expected, in the sensor's units"),
     "sensor_score": (["sensor"], "The sensor's residual over its tolerance; above 1 is abnormal"),
     "dependency_correlation": (["source", "target"], "The present correlation along an edge of the dependency graph"),
@@ -107,8 +111,10 @@ def _incidents(copies: list[Asset]) -> Iterator[_Series]:
     ranks: dict[str, int] = {}
     for alert in {alert.id: alert for asset in copies for alert in asset.tracker.alerts()}.values():
         yield "alert_active", [alert.id, alert.severity], 1
-        yield "alert_info", [alert.id, alert.kind, str(alert.acknowledged_at is not None).lower()], 1
+        yield "alert_info", [alert.id, alert.kind, str(alert.acknowledged_at is not None).lower(), alert.summary], 1
         ranks |= {sensor: min(rank, ranks.get(sensor, rank)) for rank, sensor in enumerate(alert.suspects, 1)}
+    for over in {over.id: over for asset in copies for over in asset.tracker.lately_over(asset.now)}.values():
+        yield "alert_ended", [over.id, over.severity, over.summary], 1
     yield from (("alert_suspect", [sensor], rank) for sensor, rank in ranks.items())
 
 
@@ -127,6 +133,7 @@ def _overview(asset: Asset, surroundings: Surroundings) -> Iterator[_Series]:
     yield from (("sensor_unwatched", list(pair), 1) for pair in list(status.unwatched.items())[:UNWATCHED_SERIES])
     if running:
         yield "asset_last_reading_timestamp_seconds", [], running.arrays.head[0]["newest"] / SECOND
+        yield "asset_step_seconds", [], running.arrays.head[0]["step"] / SECOND
         yield "asset_surplus_readings", [], running.arrays.head[0]["surplus"]
     if tracker.last_fired is not None:
         yield "asset_last_alert_timestamp_seconds", [], tracker.last_fired / SECOND
@@ -136,8 +143,10 @@ def _detail(asset: Asset, is_whole: bool) -> Iterator[_Series]:
     """If not whole, only the residuals of any suspects."""
     most, suspects = ASSET_DETAIL_SERIES * is_whole, asset.tracker.suspects()
     if is_whole or suspects:
-        for at, (sensor, residual, score) in enumerate(residuals_of(asset)):
+        for at, (sensor, value, residual, tolerance, score) in enumerate(residuals_of(asset)):
             if at < most or sensor in suspects:
+                yield "sensor_value", [sensor], value
+                yield "sensor_tolerance", [sensor], tolerance
                 yield "sensor_residual", [sensor], residual
                 yield "sensor_score", [sensor], score
     if is_whole:

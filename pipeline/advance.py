@@ -1,6 +1,7 @@
 """The one call into compiled code for a whole batch: each asset's rows, until they run out or Python is needed."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from interwoven.pipeline.duty import running
 from interwoven.pipeline.frames import align, on_change
 from interwoven.pipeline.health import checks
 from interwoven.pipeline.intake import rows as row_table
-from interwoven.pipeline.residuals import following, glitches, predict, recovery, score
+from interwoven.pipeline.residuals import following, glitches, predict, recovery, score, tape
+from interwoven.pipeline.residuals.tape import Reel
 from interwoven.pipeline.state import Arrays
 
 # One asset's share of a batch: rows[next:end]. `last` is the row that it looked at last.
@@ -22,7 +24,7 @@ DONE, WAKE, ROW = 0, 1, 2
 
 
 @step
-def _close_frames(arrays: Arrays) -> bool:
+def _close_frames(arrays: Arrays, reel: Reel) -> bool:
     """Close every frame that is ready. False if Python must look first."""
     head = arrays.head[0]
     while head.count < head.wake_count and head.next_index < head.wake_index:
@@ -35,13 +37,14 @@ def _close_frames(arrays: Arrays) -> bool:
             checks.check_sensors(arrays)
             glitches.excuse_glitch(arrays)
             score.score_frame(arrays)
+            tape.record_frame(arrays, reel)
     return False
 
 
 @step
-def _run_task(arrays: Arrays, task: Record, rows: Records, words: Ints, numbers: Floats) -> int:
+def _run_task(arrays: Arrays, task: Record, rows: Records, words: Ints, numbers: Floats, reel: Reel) -> int:
     head, lateness = arrays.head[0], len(arrays.open) - 1
-    while _close_frames(arrays):
+    while _close_frames(arrays, reel):
         if task.next == task.end:
             return DONE
         task.last = task.next
@@ -58,14 +61,14 @@ def _run_task(arrays: Arrays, task: Record, rows: Records, words: Ints, numbers:
     return WAKE
 
 
-def _build(sources: int) -> Callable[[Records, Ints, Records, Ints, Floats], int]:
+def _build(sources: int) -> Callable[..., int]:
     @kernel
-    def advance(tasks: Records, addresses: Ints, rows: Records, words: Ints, numbers: Floats) -> int:
-        """An asset without an address has no frames yet."""
+    def advance(tasks: Records, addresses: Ints, rows: Records, words: Ints, numbers: Floats, *reel: Any) -> int:
+        """An asset without an address has no frames yet. A reel's arrays come one by one, which is quicker to call."""
         for at in range(len(tasks)):
             task = tasks[at]
             if addresses[task.slot]:
-                task.signal = _run_task(state.attach(addresses[task.slot]), task, rows, words, numbers)
+                task.signal = _run_task(state.attach(addresses[task.slot]), task, rows, words, numbers, Reel(*reel))
             else:
                 task.signal = ROW if task.next < task.end else DONE
         return sources
@@ -74,5 +77,5 @@ def _build(sources: int) -> Callable[[Records, Ints, Records, Ints, Floats], int
 
 
 _FRAMING = (compiled, state, row_table, align, on_change)
-_SOURCES = (*_FRAMING, moments, running, checks, glitches, predict, following, recovery, score)
+_SOURCES = (*_FRAMING, moments, running, checks, glitches, predict, following, recovery, score, tape)
 advance = _build(fingerprint(*_SOURCES))

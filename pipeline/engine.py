@@ -1,6 +1,7 @@
 """Runs batches of messages through their assets."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -14,8 +15,10 @@ from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.intake.batch import Batch
 from interwoven.pipeline.intake.rows import COMMAND, FLUSH, ON_CHANGE, Layout, Rows
 from interwoven.pipeline.ports import Message, Output, Record
+from interwoven.pipeline.residuals.tape import NO_REEL
 from interwoven.pipeline.roster import Room, Roster
 from interwoven.pipeline.snapshot import restore, snapshot
+from interwoven.pipeline.tap import Tap
 from interwoven.pipeline.waiting import flush, give_up_rows, hold
 from interwoven.schemas.block import Block
 from interwoven.schemas.command import Forget, Receipt
@@ -25,6 +28,7 @@ from interwoven.schemas.settings import Settings
 from interwoven.schemas.times import format_time, parse_duration
 
 _Origins = Callable[[int], Record]  # The message of each row.
+_DEAF = nullcontext(NO_REEL)
 
 
 class Engine:
@@ -40,6 +44,7 @@ class Engine:
         self.roster = Roster(settings, provisional_fits, room)
         self._settings, self._guarded = settings, guarded
         self._max_future = parse_duration(settings.max_future)
+        self.tap: Tap | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
         """A copy goes through snapshots. Copied field by field, its kernels would write to the original's arrays."""
@@ -86,7 +91,8 @@ class Engine:
     def _advance(self, rows: Rows, origin_of: _Origins, batch: Batch) -> None:
         tasks = _tasks(rows.table["slot"])
         while len(tasks):
-            advance(tasks, self.roster.addresses, rows.table, rows.words, rows.numbers)
+            with self.tap.listening(self.roster) if self.tap else _DEAF as reel:
+                advance(tasks, self.roster.addresses, rows.table, rows.words, rows.numbers, *reel)
             tasks = tasks[tasks["signal"] != DONE]
             for task in tasks:
                 asset = self.roster.by_slot[task["slot"]]

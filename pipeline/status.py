@@ -1,6 +1,6 @@
 """What an asset is doing and why. These functions only read, and are safe beside a thread that runs the engine."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct, structs
@@ -10,7 +10,7 @@ from interwoven.pipeline.compiled import Floats
 from interwoven.pipeline.dependencies.moments import correlation_of, covariance_of
 from interwoven.pipeline.frames.grid import time_of
 from interwoven.pipeline.frames.on_change import holding
-from interwoven.pipeline.relations.model import Model
+from interwoven.pipeline.relations.model import CLARITY, Model
 from interwoven.pipeline.state import ABSENT, FROZEN, NOISY, OUT_OF_RANGE, Arrays
 from interwoven.schemas.times import format_duration, format_time
 from interwoven.schemas.wording import counted, some
@@ -41,9 +41,6 @@ MISSING_INTERVALS = 16
 # With this many rows in a row too late to use, the feed's clock has gone back.
 LATE_ROWS = 16
 
-# An input with less than this share in a relation does not make an edge.
-LEAST_CONTRIBUTION = 0.05
-
 # Before there is any model, each sensor's edge is its strongest correlation, if it is at least this.
 LEAST_CORRELATION = 0.7
 
@@ -70,8 +67,10 @@ class Dependencies(NamedTuple):
 
 class Residual(NamedTuple):
     sensor: str
+    value: float
     residual: float  # Actual less expected, in the sensor's units.
-    score: float
+    tolerance: float
+    score: float  # The highest of all its relations.
 
 
 class Edge(NamedTuple):
@@ -139,17 +138,20 @@ def dependencies_of(asset: Asset) -> Dependencies:
 
 
 def residuals_of(asset: Asset) -> list[Residual]:
-    """For each sensor, the residual of its relation that is nearest to breaking."""
-    running, worst = asset.running, dict[str, Residual]()
-    if running and running.model:
-        monitors = running.arrays.relations
-        residuals = monitors["means"][np.arange(len(monitors)), monitors["scores"].argmax(axis=1)].tolist()
-        states = monitors[["score", "seen"]].tolist()
-        for relation, residual, (score, seen) in zip(running.model.relations, residuals, states, strict=True):
-            sensor = relation.target.sensor
-            if seen and (sensor not in worst or score > worst[sensor].score):
-                worst[sensor] = Residual(sensor, residual, score)
-    return list(worst.values())
+    """For each sensor, by the clearest of its relations that are out of tolerance, or else the clearest of all."""
+    if not (running := asset.running) or not running.model:
+        return []
+    monitors, scores, shown = running.arrays.relations, dict[str, float](), dict[str, tuple[Any, ...]]()
+    is_out = (monitors["score"] > 1) | (monitors["incident"] >= 0)
+    windows = np.arange(len(monitors)), monitors["scores"].argmax(axis=1) * is_out
+    columns = (monitors["last_actual"], monitors["means"][windows], monitors["limits"][windows], monitors["score"])
+    rows = zip(running.model.relations, monitors["seen"].tolist(), *(one.tolist() for one in columns), strict=True)
+    for relation, seen, value, residual, limit, score in rows:
+        if seen:
+            sensor, rank = relation.target.sensor, (score <= 1, CLARITY[relation.form], relation.error)
+            scores[sensor] = max(score, scores.get(sensor, score))
+            shown[sensor] = min(own := (rank, value, residual, limit), shown.get(sensor, own))
+    return [Residual(name, value, off, limit, scores[name]) for name, (_, value, off, limit) in shown.items()]
 
 
 def edges_of(asset: Asset) -> list[Edge]:
@@ -157,14 +159,7 @@ def edges_of(asset: Asset) -> list[Edge]:
     dependencies, model = dependencies_of(asset), asset.running and asset.running.model
     place, correlation = {name: at for at, name in enumerate(dependencies.sensors)}, dependencies.correlation
     if model:
-        relations = sorted(model.relations, key=lambda relation: (relation.form == "recursive", -relation.explained))
-        pairs = [
-            (factor.sensor, relation.target.sensor)
-            for relation in relations
-            for term in relation.terms
-            if term.contribution >= LEAST_CONTRIBUTION
-            for factor in term.factors
-        ]
+        pairs = model.edges()
     else:
         strength, names = np.nan_to_num(np.abs(correlation) - np.eye(len(place))), dependencies.sensors
         pairs = [(names[row.argmax()], names[at]) for at, row in enumerate(strength) if row.max() >= LEAST_CORRELATION]

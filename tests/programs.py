@@ -200,11 +200,12 @@ class Cluster:
                     states[name] = state_of(restore(roster, {key: contents.get(at) for key, at in sections.items()}))
             return states
 
-    def prometheus(self, worker):
+    def prometheus(self, *served, **sections):
         require("prometheus", "Prometheus (apt-get install prometheus)")
         [port], config = free_ports(1), self._folder / "prometheus.yml"
-        job = {"job_name": "interwoven", "static_configs": [{"targets": [f"127.0.0.1:{worker.port}"]}]}
-        config.write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
+        job = {"job_name": "interwoven", "static_configs": [{"targets": [f"127.0.0.1:{one.port}" for one in served]}]}
+        often = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+        config.write_text(json.dumps({"global": often, "scrape_configs": [job], **sections}))
         flags = [f"--config.file={config}", f"--storage.tsdb.path={self._folder / 'tsdb'}"]
         return Served(self.start(["prometheus", *flags, f"--web.listen-address=127.0.0.1:{port}"]), port)
 

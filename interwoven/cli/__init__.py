@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from interwoven.cli import alerts, asset, demo, inspect, publish, replay, route, simulate, topics, worker
+from interwoven.cli.compile import compile_kernels
 from interwoven.cli.logs import TextFormatter, log_with
 from interwoven.schemas.errors import InterwovenError
 
@@ -16,6 +17,7 @@ for command in (
     *(route.route, route.mqtt, simulate.simulate, worker.worker, alerts.alerts),
 ):
     app.command()(command)
+app.command("compile")(compile_kernels)
 app.add_typer(topics.app, name="topics")
 app.add_typer(asset.app, name="asset")
 

@@ -55,7 +55,7 @@ def explanation(asset: Asset, places: list[int]) -> str:
         ]
         for alert in asset.tracker.alerts()
     } | {
-        "Nearest to breaking": [f"{name}: score {score:.2f}, residual {size:.3g}" for name, size, score in nearest],
+        "Nearest to breaking": [f"{one.sensor}: score {one.score:.2f}, residual {one.residual:.3g}" for one in nearest],
         "Relations": str(model).split("\n") if model else [],
         "History": [f"{format_time(one.time)}  {one.what}  {one.detail}" for one in asset.versions.record],
     }

@@ -8,7 +8,7 @@ from interwoven.pipeline.frames.grid import time_of
 from interwoven.pipeline.frames.history import recent_rows
 from interwoven.pipeline.incidents.incident import Moment
 from interwoven.pipeline.incidents.kinds import TROUBLES
-from interwoven.pipeline.relations.model import Relation
+from interwoven.pipeline.relations.model import CLARITY, Relation
 from interwoven.pipeline.state import ABSENT, FRESH, FROZEN, NOISY, OUT_OF_RANGE, WINDOWS, Arrays
 from interwoven.schemas.alert import Evidence, Kind
 from interwoven.schemas.times import format_time, to_datetime
@@ -16,9 +16,6 @@ from interwoven.schemas.wording import counted
 
 # Relations quoted in an alert.
 MOST_EVIDENCE = 5
-
-# Static relations read most like an engineer's own check; a level says least.
-_CLARITY = {"static": 0, "alignment": 0, "lagged": 0, "recursive": 1, "recent": 2, "level": 2}
 
 _VERDICTS = {
     "sensor_failed": "the other sensors agree without it",
@@ -37,7 +34,7 @@ def explain(
     def order(at: int) -> tuple[bool, bool, int, float]:
         relation = model.relations[at]
         is_target = relation.target.sensor == suspect
-        return suspect not in relation.sensors, not is_target, _CLARITY[relation.form], -arrays.relations[at]["score"]
+        return suspect not in relation.sensors, not is_target, CLARITY[relation.form], -arrays.relations[at]["score"]
 
     quoted = sorted(broken, key=order)[:MOST_EVIDENCE]
     evidence = tuple(_evidence(arrays, model.relations[at], at) for at in quoted)

@@ -13,11 +13,21 @@ from interwoven.pipeline.residuals.program import newly_broken
 from interwoven.pipeline.residuals.score import LEAST_QUIET
 from interwoven.pipeline.state import ABSENT, MAX_INCIDENTS, NEVER
 from interwoven.pipeline.upkeep.leniency import learn_from
-from interwoven.schemas.alert import Alert, AlertEvent, Change, ResolvedBy
-from interwoven.schemas.times import to_datetime, to_micros
+from interwoven.schemas.alert import Alert, AlertEvent, Change, ResolvedBy, Severity
+from interwoven.schemas.times import HOUR, to_datetime, to_micros
 
 # Suspects are ranked again when an incident's age doubles, and at least this often.
 LONGEST_REVIEW = 4096
+
+# An incident that is over is remembered for this much of the asset's time, so that a short one is seen too.
+REMEMBERED = HOUR
+
+
+class Over(Struct, frozen=True):
+    id: str
+    severity: Severity
+    summary: str
+    time: int
 
 
 class Tracker(Struct):
@@ -26,6 +36,10 @@ class Tracker(Struct):
     last_fired: int | None = None
     busy_count: int = -NEVER  # When an incident was last open.
     earlier: list[Ended] = []
+    over: tuple[Over, ...] = ()
+
+    def lately_over(self, now: int) -> list[Over]:
+        return [one for one in self.over if one.time >= now - REMEMBERED]
 
     def alerts(self) -> list[Alert]:
         return [incident.alert for incident in self.incidents if incident.alert]
@@ -73,6 +87,8 @@ class Tracker(Struct):
         members, monitors = moment.members(incident), moment.arrays.relations
         monitors["incident"][members], monitors["worst"][members], monitors["peak"][members] = -1, 0, 0
         self.incidents = tuple(other for other in self.incidents if other is not incident)
+        over = Over(incident.alert.id, incident.alert.severity, incident.alert.summary, moment.time)
+        self.over = (*self.lately_over(moment.time), over)[-MAX_INCIDENTS:]
         time = to_datetime(max(moment.time, to_micros(incident.alert.fired_at) + 1))
         return _event(incident, "resolved", structs.replace(incident.alert, resolved_at=time, resolved_by=by), moment)
 

@@ -10,6 +10,12 @@ from interwoven.schemas.wording import some
 
 Form = Literal["level", "recent", "static", "recursive", "lagged", "alignment"]
 
+# Static relations read most like an engineer's own check; a level says least.
+CLARITY = {"static": 0, "alignment": 0, "lagged": 0, "recursive": 1, "recent": 2, "level": 2}
+
+# An input with less than this share in a relation does not make an edge.
+LEAST_CONTRIBUTION = 0.05
+
 
 class Input(Struct, frozen=True, order=True):
     """A sensor's value `lag` frames ago. A counter's is its rise over one frame."""
@@ -128,6 +134,18 @@ class Model(Struct, frozen=True):
         forms = (form,) if form else ("static", "alignment")
         found = (one for one in self.relations if one.target.sensor == sensor and one.form in forms)
         return min(found, key=lambda one: one.error, default=None)
+
+    def edges(self) -> list[tuple[str, str]]:
+        """Each input that matters, and the sensor that it explains. A pair appears once, as in its best relation."""
+        pairs: dict[frozenset[str], tuple[str, str]] = {}
+        for relation in sorted(self.relations, key=lambda one: (one.form == "recursive", -one.explained)):
+            terms, target = (
+                (one for one in relation.terms if one.contribution >= LEAST_CONTRIBUTION),
+                relation.target.sensor,
+            )
+            for source in (factor.sensor for term in terms for factor in term.factors if factor.sensor != target):
+                pairs.setdefault(frozenset((source, target)), (source, target))
+        return list(pairs.values())
 
     def __str__(self) -> str:
         lines = [f"aligned: {', '.join(group)}" for group in self.groups]

@@ -1,0 +1,134 @@
+"""What the dashboards share."""
+
+from typing import Any, TypeVar
+
+from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, table, timeseries
+from grafana_foundation_sdk.models import common as kinds
+from grafana_foundation_sdk.models import dashboard as models
+from grafana_foundation_sdk.models.prometheus import PromQueryFormat
+
+SOURCE = kinds.DataSourceRef(type_val="prometheus", uid="${datasource}")
+
+STATUS_COLOURS = {"monitoring": "green", "learning": "blue", "off": "gray", "muted": "purple", "degraded": "orange"}
+
+_P = TypeVar("_P")
+
+
+def board(uid: str, title: str, about: str) -> dashboard.Dashboard:
+    others = dashboard.DashboardLink("interwoven").type(models.DashboardLinkType.DASHBOARDS).tags(["interwoven"])
+    return (
+        dashboard.Dashboard(f"interwoven: {title}")
+        .uid(f"interwoven-{uid}")
+        .description(about)
+        .tags(["interwoven"])
+        .time("now-6h", "now")
+        .refresh("30s")
+        .tooltip(models.DashboardCursorSync.CROSSHAIR)
+        .link(others.keep_time(True).include_vars(True))
+        .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
+    )
+
+
+def placed(panel: _P, title: str, about: str, span: int, height: int) -> _P:
+    """The builders have these methods in common, but no base class that says so."""
+    builder: Any = panel
+    builder.title(title).description(about).datasource(SOURCE).span(span).height(height)
+    return panel
+
+
+def series(name: str, expression: str, legend: str = "__auto") -> prometheus.Dataquery:
+    return prometheus.Dataquery().ref_id(name).datasource(SOURCE).expr(expression).legend_format(legend).range()
+
+
+def rows(name: str, expression: str) -> prometheus.Dataquery:
+    return (
+        prometheus.Dataquery().ref_id(name).datasource(SOURCE).expr(expression).format(PromQueryFormat.TABLE).instant()
+    )
+
+
+def steps(base: str, **colours: float) -> dashboard.ThresholdsConfig:
+    """Each colour is from its value up."""
+    above = [models.Threshold(value, colour) for colour, value in colours.items()]
+    return (
+        dashboard.ThresholdsConfig().mode(models.ThresholdsMode.ABSOLUTE).steps([models.Threshold(None, base), *above])
+    )
+
+
+def figure(
+    title: str, about: str, expression: str, unit: str = "none", base: str = "text", **colours: float
+) -> stat.Panel:
+    query = prometheus.Dataquery().ref_id("A").datasource(SOURCE).expr(expression).instant()
+    return (
+        placed(stat.Panel(), title, about, 4, 4)
+        .with_target(query)
+        .unit(unit)
+        .thresholds(steps(base, **colours))
+        .graph_mode(kinds.BigValueGraphMode.NONE)
+        .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
+    )
+
+
+def chart(title: str, about: str, unit: str, lines: dict[str, str], span: int = 12) -> timeseries.Panel:
+    """`lines` has the expression for each legend."""
+    legend = common.VizLegendOptions().show_legend(True).placement(kinds.LegendPlacement.BOTTOM)
+    tooltip = common.VizTooltipOptions().mode(kinds.TooltipDisplayMode.MULTI).sort(kinds.SortOrder.DESCENDING)
+    panel = placed(timeseries.Panel(), title, about, span, 8).unit(unit).legend(legend).tooltip(tooltip)
+    for name, (label, expression) in zip("ABCDEF", lines.items(), strict=False):
+        panel.with_target(series(name, expression, label))
+    return panel
+
+
+def with_limit(panel: timeseries.Panel) -> timeseries.Panel:
+    """A line at the score from which something is abnormal."""
+    style = common.GraphThresholdsStyleConfig().mode(kinds.GraphThresholdsStyleMode.DASHED)
+    return panel.thresholds(steps("transparent", red=1)).thresholds_style(style).min(0).axis_soft_max(1.2)
+
+
+def listing(
+    title: str, about: str, queries: dict[str, str], columns: dict[str, str], span: int, height: int
+) -> table.Panel:
+    """Series that agree in their labels share a row. `columns` has the title of each field to show."""
+    panel = placed(table.Panel(), title, about, span, height).no_value("–")
+    for name, expression in queries.items():
+        panel.with_target(rows(name, expression))
+    order = {name: at for at, name in enumerate(columns)}
+    return panel.transformations(
+        [
+            transformation("merge"),
+            transformation("filterFieldsByName", include={"names": list(columns)}),
+            transformation("organize", indexByName=order, renameByName=columns),
+        ]
+    )
+
+
+def transformation(name: str, **options: Any) -> models.DataTransformerConfig:
+    return models.DataTransformerConfig(name, options=options)
+
+
+def properties(values: dict[str, Any]) -> list[models.DynamicConfigValue]:
+    return [models.DynamicConfigValue(name, value) for name, value in values.items()]
+
+
+def coloured(colours: dict[str, str]) -> list[models.DynamicConfigValue]:
+    mapping = models.ValueMap({word: models.ValueMappingResult(color=colour) for word, colour in colours.items()})
+    return properties({"mappings": [mapping], "custom.cellOptions": {"type": "color-text"}})
+
+
+def asset_link(field: str) -> dict[str, str]:
+    url = f"/d/interwoven-asset?var-asset=${{{field}:percentencode}}&${{datasource:queryparam}}&${{__url_time_range}}"
+    return {"title": "Open the asset", "url": url}
+
+
+def incidents(selector: str, span: int) -> table.Panel:
+    expression = (
+        f"group by (asset, id, kind, acknowledged, summary) (interwoven_alert_info{selector})"
+        f" * on (asset, id) group_left (severity) group by (asset, id, severity) (interwoven_alert_active{selector})"
+    )
+    columns = {name: name.capitalize() for name in ("asset", "severity", "kind", "summary", "acknowledged", "id")}
+    about = "One row for each fault. `interwoven asset ack` or `accept` takes its id."
+    panel = listing("Open incidents", about, {"A": expression}, columns, span, 7).no_value("None")
+    for name in ("Asset", "Severity", "Kind", "Acknowledged", "Id"):
+        panel.override_by_name(name, properties({"custom.width": 150}))
+    return panel.override_by_name("Severity", coloured({"critical": "red", "warning": "orange"})).override_by_name(
+        "Asset", properties({"links": [asset_link("__value.raw")]})
+    )

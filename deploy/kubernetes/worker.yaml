@@ -1,0 +1,85 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: interwoven-worker
+spec:
+  selector:
+    matchLabels: &labels
+      app.kubernetes.io/name: interwoven
+      app.kubernetes.io/component: worker
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  template:
+    metadata:
+      labels: *labels
+    spec:
+      terminationGracePeriodSeconds: 120 # To save every partition.
+      automountServiceAccountToken: false
+      enableServiceLinks: false # A service named interwoven would bring INTERWOVEN_* variables that are no settings.
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      initContainers:
+        # numba reads its cache only if it may write there.
+        - name: kernels
+          image: interwoven
+          command: [cp, -r, /var/cache/interwoven, /tmp/kernels]
+          securityContext: &confined
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          resources:
+            requests: {cpu: 100m, memory: 32Mi}
+            limits: {memory: 64Mi}
+          volumeMounts: [{name: tmp, mountPath: /tmp}]
+      containers:
+        - name: worker
+          image: interwoven
+          args: [worker, --config=/etc/interwoven/interwoven.toml]
+          env:
+            - {name: NUMBA_CACHE_DIR, value: /tmp/kernels}
+            - name: INTERWOVEN_PASSWORD
+              valueFrom:
+                secretKeyRef: {name: interwoven, key: password, optional: true}
+          ports: [{name: metrics, containerPort: 9464}]
+          securityContext: *confined
+          # For 500 assets of 50 sensors while they learn. See docs/sizing.md.
+          resources:
+            requests: {cpu: "1", memory: 3Gi}
+            limits: {memory: 3Gi}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 20
+            timeoutSeconds: 10
+            failureThreshold: 4
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 10
+            timeoutSeconds: 10
+          volumeMounts:
+            - {name: settings, mountPath: /etc/interwoven, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - {name: settings, configMap: {name: interwoven}}
+        - {name: tmp, emptyDir: {sizeLimit: 256Mi}}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector: {matchLabels: *labels}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: interwoven-worker
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: interwoven
+      app.kubernetes.io/component: worker

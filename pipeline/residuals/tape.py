@@ -1,0 +1,39 @@
+"""Records what every relation saw in each frame, for whoever wants to draw it. It changes no state."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from interwoven.pipeline.compiled import Ints, Records, step
+from interwoven.pipeline.state import WINDOWS, Arrays
+
+FRAME = np.dtype([("time", "i8"), ("score", "f8")])
+SEEN = np.dtype([("actual", "f8"), ("means", "f4", len(WINDOWS)), ("limits", "f4", len(WINDOWS))])
+
+
+class Reel(NamedTuple):
+    used: Ints  # One number: the frames on it.
+    frames: Records
+    seen: Records  # [frame, relation]. The actual value is NaN where the relation was not judged.
+
+
+def new_reel(frames: int, relations: int) -> Reel:
+    return Reel(np.zeros(1, np.int64), np.zeros(frames, FRAME), np.zeros((frames, relations), SEEN))
+
+
+NO_REEL = new_reel(0, 0)
+
+
+@step
+def record_frame(arrays: Arrays, reel: Reel) -> None:
+    head, row = arrays.head[0], reel.used[0]
+    if row < len(reel.frames) and head.armed:
+        reel.used[0] += 1
+        frame = reel.frames[row]
+        frame.time = (head.next_index - 1) * head.step + head.phase
+        frame.score = head.score if head.fresh and head.count > head.paused_count else np.nan
+        for at in range(min(len(arrays.relations), reel.seen.shape[1])):
+            relation, seen = arrays.relations[at], reel.seen[row, at]
+            seen.actual = relation.last_actual if relation.seen_count == head.count else np.nan
+            for window in range(len(WINDOWS)):
+                seen.means[window], seen.limits[window] = relation.means[window], relation.limits[window]
