@@ -169,6 +169,7 @@ def settings_from(keys: dict[str, Any], source: str = "settings") -> Settings:
         if unknown := re.match(r"Object contains unknown field `(.*?)`(.*)", problem, re.DOTALL):
             close = difflib.get_close_matches(unknown[1], _keys_at(unknown[2]), n=1)
             problem = f"unknown setting {unknown[1]!r}{unknown[2]}" + (f"; did you mean {close[0]}?" if close else "")
+        problem = re.sub(r" - at `(files|mapping)`$", "", problem) if source == "flags" else problem
         raise InterwovenError(f"{source}: {problem}") from None
 
 

@@ -1,5 +1,7 @@
 """Each dashboard's file."""
 
+from typing import Any
+
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
 from deploy.grafana.asset import asset
@@ -10,9 +12,11 @@ from deploy.grafana.health import health
 def files() -> dict[str, str]:
     found = {}
     for make in (fleet, asset, health):
-        board = make().build()
+        board: Any = make().build()
         for number, panel in enumerate(board.panels or (), 1):
             panel.id_val = number
+            if panel.type_val == "table" and panel.options:
+                panel.options.footer = None  # Grafana 12.3 no longer has it.
         for variable in board.templating.list_val or ():
             variable.auto = variable.auto_count = variable.auto_min = None  # Only for intervals.
         for link in board.links or ():

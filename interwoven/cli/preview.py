@@ -40,10 +40,12 @@ def preview(settings: MappingSettings, messages: Sequence[Stored]) -> None:
     print(plain(f"{counted(len(messages), 'message')} gave {counted(whole.packer.readings, 'reading')} of {assets}"))
     if clashes := whole.packer.skipped["clash"]:
         print(f"{clashes:,} of them are {SKIPS['clash']}: the asset or the sensor may need another field in its name")
-    if fits and (is_guess or (best != settings.preset and not whole.packer.readings)):
+    if unused := sorted({name for message in messages for name in mapper.unused_fields(message)}):
+        print(plain(f"Fields not used: {some(unused)}. If one says whether a reading is good, give it as --quality"))
+    if fits and (is_guess or (best != settings.preset and not whole.blocks)):
         print(f"They fit --preset {best}")
     print("Nothing was written.")
-    if not whole.packer.readings:
+    if not whole.blocks:
         raise InterwovenError("the mapping finds no reading in these messages")
 
 
@@ -53,7 +55,8 @@ def _merit(settings: MappingSettings, messages: Sequence[Stored]) -> tuple[int, 
         mapper = Mapper(settings)
         each = [map_batch(mapper, [message]) for message in messages]
         states = sum(len(block.header.states) for one in each for block in one.blocks)
-        return sum(one.packer.readings > 0 for one in each), -sum(len(one.rejections) for one in each), -states
+        fitting = (one.blocks or any(found.reason == "unknown_quality" for found in one.rejections) for one in each)
+        return sum(map(bool, fitting)), -sum(len(one.rejections) for one in each), -states
     return 0, 0, 0
 
 

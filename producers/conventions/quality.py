@@ -1,6 +1,7 @@
 """Whether a reading is good. 0 is good in OPC UA, and bad in OPC DA and as a boolean."""
 
 import re
+from collections.abc import Sequence
 
 from interwoven.schemas.feeds import QualityCodes
 
@@ -8,6 +9,22 @@ _GOOD = re.compile(r"good.*|ok|valid|true|normal|yes|", re.IGNORECASE)
 _BAD = re.compile(
     r"(bad|uncertain|questionable|invalid|err|fail|fault|stale|not?\b|unknown).*|false|nok", re.IGNORECASE
 )
+_STATUS_IN_WORDS = re.compile(r".*\((0x[0-9a-fA-F]{1,8})\)")  # As Telegraf writes OPC UA's.
+_OWN = re.compile(r"(.+?)([ _./]*)(?:quality|qual|validity|(?<=[ _./])q)", re.IGNORECASE)
+
+
+def own_qualities(names: Sequence[str]) -> dict[str, str]:
+    """For each name that has a quality beside it, that one.
+
+    >>> own_qualities(["flow", "flow Quality", "rpm.value", "rpm.quality", "air quality"])
+    {'flow': 'flow Quality', 'rpm.value': 'rpm.quality'}
+    """
+    known, found = {name.lower(): name for name in names}, {}
+    for own in filter(None, map(_OWN.fullmatch, names)):
+        for ending in ("", *(own[2] + word for word in ("value", "valuey", "val", "v"))):
+            if name := known.get((own[1] + ending).lower()):
+                found[name] = own[0]
+    return found
 
 
 def code_of(quality: object) -> object:
@@ -29,6 +46,8 @@ def is_good(quality: object, codes: QualityCodes | None) -> bool | None:
     if codes == "ignore" or isinstance(quality, bool):
         return codes == "ignore" or bool(quality)
     if isinstance(quality, str):
+        if status := _STATUS_IN_WORDS.fullmatch(quality):
+            return is_good(status[1], "opc-ua")
         return True if _GOOD.fullmatch(quality) else False if _BAD.fullmatch(quality) else None
     if not isinstance(quality, int):
         return None

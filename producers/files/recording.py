@@ -42,15 +42,17 @@ def read_files(
         with naming(path), closing(File(path, settings, partial(report, done))) as file:
             name = settings.asset_name or tidy(asset_name(path))
             table = read_table(file.chunks, name, settings, spool, words, file.is_workbook)
+            if file.source.facts.get("separator") == "semicolon":  # Which goes with decimal commas.
+                table.known.decimal.check_shown(".")
             for name, part in table.assets.items():
                 key = folded(name)
                 if key not in assets:
                     assets[key], homes[key] = History(name, spool, words), path
                 assets[key].add(part, bool(table.roles.tag))
                 doubts[key] = doubts.get(key) or table.roles.doubt
-                local |= {key} if table.has_local_times and not settings.timezone else set()
+                local |= {key} if table.has_local_times and not table.zone else set()
         notes += [f"{path}: {note}" for note in [*file.source.notes, *table.notes]]
-        facts[path] = file.source.facts | _facts(table, settings, file.source.facts["format"])
+        facts[path] = file.source.facts | _facts(table, file.source.facts["format"])
     review = Review(settings, is_file=True)
     for key, history in assets.items():
         with naming(homes[key]):
@@ -76,15 +78,16 @@ def _follow_on(assets: list[History]) -> bool:
     )
 
 
-def _facts(table: Table, settings: FileSettings, form: str) -> dict[str, str]:
-    roles, zone = table.roles, f" in {settings.timezone or 'UTC'}" if table.has_local_times else ""
-    columns = " and ".join(filter(None, [roles.time, roles.time_of_day]))
+def _facts(table: Table, form: str) -> dict[str, str]:
+    roles, zone = table.roles, f" in {table.zone or 'UTC'}" if table.has_local_times else ""
+    columns = " and ".join([roles.time, *roles.time_parts])
     facts = {
         "shape": f"one reading a row, of {roles.tag} in {roles.value}" if roles.tag else "a column for each sensor",
         "times": f"{columns}, as {table.known.times.form}{zone}",
         "order": "newest first" if table.is_newest_first else "",
         "assets": roles.asset or "",
         "quality": f"{roles.quality}, as {table.known.qualities.codes or 'words'}" if roles.quality else "",
+        "qualities": some(list(roles.own_qualities.values())),
         "decimal mark": "" if form == "Parquet" else "point" if table.known.decimal.mark == "." else "comma",
     }
     return {key: fact for key, fact in facts.items() if fact}

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Protocol
@@ -14,7 +15,7 @@ from interwoven.producers.mapping.instants import ARRIVAL, Instants
 from interwoven.producers.mapping.naming import MOST_NAMES, Naming
 from interwoven.producers.mapping.packing import Packer
 from interwoven.producers.mapping.paths import Scopes, expander, finder, listed
-from interwoven.producers.mapping.presets import resolved
+from interwoven.producers.mapping.presets import PRESETS, resolved
 from interwoven.schemas.block import LOST, Block
 from interwoven.schemas.feeds import MappingSettings
 from interwoven.schemas.limits import MAX_MESSAGE_BYTES, MAX_NAME_LENGTH, MAX_NESTING
@@ -22,6 +23,7 @@ from interwoven.schemas.reading import is_state
 from interwoven.schemas.rejection import UnreadableError
 
 _BOOLEANS = {"true": 1.0, "false": 0.0}
+_NESTED = [finder(PRESETS["narrow"][key]) for key in ("value", "quality", "time")]
 
 
 class Incoming(Protocol):
@@ -43,6 +45,8 @@ class Mapper:
         self._decode, self._expand = decoder_of(mapping), expander(mapping.each)
         self._asset, self._sensor, self._prefix = finder(mapping.asset), finder(mapping.sensor), finder(mapping.prefix)
         self._value, self._time, self._quality = finder(mapping.value), finder(mapping.time), finder(mapping.quality)
+        # A status is often the machine's, and so counts only where it says that the reading is bad.
+        self._has_status = mapping.preset == "narrow" and not settings.quality
         self._objects = list(map(finder, listed(mapping.values)))
         self._names, self._instants = Naming(mapping), Instants(mapping)
         self._envelope = lru_cache(MOST_NAMES)(self._envelope_of)
@@ -80,6 +84,15 @@ class Mapper:
                 )
         return self._problems
 
+    def unused_fields(self, message: Incoming) -> set[str]:
+        """Of items that are one reading each. In others, every field is a sensor."""
+        paths = (listed(getattr(self.mapping, key)) for key in ("asset", "sensor", "value", "time", "quality"))
+        used = {part.partition(".")[0] for own in paths for path in own for part in re.split("[{}]", path)}
+        with suppress(UnreadableError):
+            items = [] if self._objects else self._expand(self._decode(message.value or b""), ())
+            return {name for item in items for name in item[0] if name not in used and not name.startswith("@")}
+        return set()
+
     def blocks(self, packer: Packer) -> Iterator[Block]:
         return packer.blocks(self._is_on_change)
 
@@ -100,11 +113,13 @@ class Mapper:
             raise line
         if (stamp := self._time(item)) is None:
             looked = ", ".join(listed(self.mapping.time))
-            raise UnreadableError(
-                "bad_time", f'no time (looked in {looked}): set time, or "@timestamp" for its arrival'
-            )
+            advice = 'set time, or "@timestamp" for its arrival'
+            advice += "; a bare value also needs topic_pattern or key_pattern" if "@item" in own[0] else ""
+            raise UnreadableError("bad_time", f"no time (looked in {looked}): {advice}")
         time, quality = self._instants.micros(stamp, arrival), self._quality(item)
         is_bad = quality is not None and quality is not True and not self._is_good(quality)
+        if self._has_status and type(status := own[0].get("status") or own[0].get("Status")) is str:
+            is_bad = is_bad or status.lower().startswith(("bad", "uncertain"))
         value = self._value(own)
         if value is not None or not self._objects:
             self._read_one(item, time, value, is_bad, packer)
@@ -139,7 +154,10 @@ class Mapper:
     ) -> None:
         is_item = fields is item[0]
         if dict in map(type, values := list(fields.values())):
-            values = list((fields := dict(_flat(fields, "", 0))).values())
+            fields = dict(_flat(fields, "", 0))
+            for name in [name for name, value in fields.items() if type(value) is dict]:
+                self._read_nested(item, time, name, fields.pop(name), prefix, is_bad, packer)
+            values = list(fields.values())
         layout = self._names.layout(tuple(fields), prefix, is_item)
         if layout.skipped:
             packer.skipped.update(layout.skipped)
@@ -154,6 +172,15 @@ class Mapper:
                 packer.add(asset, time, sensors, own)
             except (TypeError, OverflowError):
                 self._read_others(asset, time, sensors, own, is_bad, packer)
+
+    def _read_nested(
+        self, item: Scopes, time: int, name: str, reading: dict[str, Any], prefix: Any, is_bad: bool, packer: Packer
+    ) -> None:
+        """A sensor's field that is an object, with its value beside a quality or a time of its own."""
+        value, quality, stamp = (find((reading,)) for find in _NESTED)
+        is_bad = is_bad or (quality is not None and not self._is_good(quality))
+        own_time = time if stamp is None else self._instants.micros(stamp, time // 1000)
+        self._read_fields(item, own_time, {name: value}, prefix, is_bad, packer)
 
     def _read_others(
         self, asset: str, time: int, sensors: tuple[str, ...], values: list[Any], is_bad: bool, packer: Packer
@@ -195,11 +222,16 @@ def _meaning(value: object, sensor: str, asset: str) -> float | str:
     raise UnreadableError("wrong_type", f"{sensor} is {value!r:.40}, which is no number or state", asset)
 
 
+def _is_reading(fields: dict[str, Any]) -> bool:
+    value, quality, stamp = (find((fields,)) for find in _NESTED)
+    return value is not None and type(value) is not dict and (quality is not None or stamp is not None)
+
+
 def _flat(fields: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
     if depth > MAX_NESTING:
         raise UnreadableError("too_deep", f"JSON may be nested {MAX_NESTING} levels deep at most")
     for name, value in fields.items():
-        if type(value) is dict:
+        if type(value) is dict and not _is_reading(value):
             yield from _flat(value, f"{prefix}{name}.", depth + 1)
         else:
             yield prefix + name, value

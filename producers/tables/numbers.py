@@ -58,7 +58,10 @@ class DecimalMark:
         return size if size is None or signed[4] is not None else -size
 
     def finish(self) -> None:
-        other = "," if self.mark == "." else "."
+        self.check_shown("," if self.mark == "." else ".")
+
+    def check_shown(self, other: str) -> None:
+        """Raises if a number with this mark could be read in two ways, and no other has settled it."""
         if self._is_given or other not in self._doubtful or self._witnesses.keys() == {self.mark}:
             return
         cause = (

@@ -45,5 +45,7 @@ class Qualities:
         """What was assumed, if anything."""
         codes = ", ".join(sorted(map(str, self._unclear))[:5])
         if len(self._unclear) > 1:
-            raise InterwovenError(f"cannot tell which of the codes {codes} in {name} is good: {_ADVICE}")
+            raise InterwovenError(
+                f"cannot tell which of the codes {codes} in {name} is good: {_ADVICE}, or another --quality-column"
+            )
         return codes and f"every row has {codes} in {name}, which is taken as good"

@@ -1,9 +1,10 @@
 """Which column holds the time, the asset, the sensor's name, and so on. The first rows decide."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from interwoven.producers.conventions.epochs import unit_of
 from interwoven.producers.conventions.names import any_of
+from interwoven.producers.conventions.quality import code_of, is_good, own_qualities
 from interwoven.producers.tables.numbers import PADDING
 from interwoven.producers.tables.stamps import TIME_OF_DAY, is_date
 from interwoven.schemas.errors import InterwovenError
@@ -37,6 +39,7 @@ TAG_NAMES = (
     "tag",
     "tagname",
     "tagid",
+    "tagpath",
     "sensor",
     "sensorid",
     "varname",
@@ -47,7 +50,7 @@ TAG_NAMES = (
     "name",
 )
 VALUE_NAMES = ("value", "varvalue", "val", "reading", "v")
-QUALITY_NAMES = ("quality", "qualitycode", "validity", "valid", "statuscode", "q")
+QUALITY_NAMES = ("opcquality", "dataintegrity", "quality", "qualitycode", "validity", "valid", "statuscode", "q")
 MESSAGE_NAME = re.compile(r"text|message|msg|description|event|alarm")
 
 # A column of text that changes in more than this share of rows is no state of the machine.
@@ -55,15 +58,30 @@ MOST_TURNS = 0.4
 
 _SAMPLE_ROWS = 100
 
+_ENDS_A_TIME = re.compile(r"[AP]M|(UTC|GMT)?[-+]\d\d:\d\d", re.IGNORECASE).fullmatch
+_PLACE = re.compile(r"(area|unit|line|site|plant|station|location|measurement|host|source)(name|id|no)?")
+
 
 class Roles(NamedTuple):
     time: str
-    time_of_day: str | None  # If `time` holds only the date.
+    time_parts: tuple[str, ...]  # What `time` lacks: the time of day, AM or PM, the offset.
     asset: str | None
     tag: str | None  # These two if each row is one reading.
     value: str | None
     quality: str | None
+    own_qualities: dict[str, str]  # By the column that each is for.
     doubt: str  # Why the rows must not be mixed, if they seem to be of several assets or sensors.
+
+    def taken(self) -> set[str | None]:
+        return {
+            self.time,
+            *self.time_parts,
+            self.asset,
+            self.tag,
+            self.value,
+            self.quality,
+            *self.own_qualities.values(),
+        }
 
 
 @lru_cache(10_000)
@@ -87,7 +105,9 @@ def roles_of(table: pa.Table, settings: FileSettings) -> Roles:
         return found
 
     time, time_of_day = _time_columns(table, free, take("time", settings.time_column, ()))
-    free[:] = [name for name in free if name not in (time, time_of_day)]
+    following = table.column_names[table.column_names.index(time_of_day or time) + 1 :][:2]
+    time_parts = (*filter(None, [time_of_day]), *takewhile(lambda name: _mostly(table[name], _ENDS_A_TIME), following))
+    free[:] = [name for name in free if name not in (time, *time_parts)]
     is_kept = any_of(settings.keep)
     names = (key for key in ASSET_NAMES if any(key_of(one) == key and _names_things(table[one], key) for one in free))
     asset = take("asset", settings.asset_column, () if any(is_kept(key) for key in ASSET_NAMES) else names)
@@ -107,9 +127,34 @@ def roles_of(table: pa.Table, settings: FileSettings) -> Roles:
         if not tag or not value:
             raise InterwovenError(f"give --{'value' if tag else 'tag'}-column too: the columns are {some(free)}")
     quality = take("quality", settings.quality_column, (*QUALITY_NAMES, "status") if tag else ())
-    turning = [name for name in turning if name in free and not tag]
+    qualities = {} if tag else {one: own for one, own in own_qualities(free).items() if not is_kept(own)}
+    qualities = {one: own for one, own in qualities.items() if _holds_verdicts(table[own])}
+    if tag:
+        series = [name for name in (asset, tag) if name]
+        turning = [name for name in texts if name in free and not is_kept(name) and _splits(table, series, name)]
+    turning = [name for name in turning if name in free and name not in qualities.values()]
     doubt = _doubt(turning[0], table[turning[0]]) if turning else ""
-    return Roles(time, time_of_day, asset, tag, value, quality, doubt)
+    return Roles(time, time_parts, asset, tag, value, quality, qualities, doubt)
+
+
+def columns_of_times(table: pa.Table) -> list[str]:
+    dates = [name for name in table.column_names if _holds_dates(table[name])]
+    return dates if any(_has_clock(table[name]) for name in dates) else []
+
+
+def _holds_verdicts(column: pa.ChunkedArray) -> bool:
+    """Some instruments measure a quality, such as that of an echo."""
+    codes = Counter(map(code_of, _sample(column)))
+    usual = max(codes, key=codes.__getitem__, default="")
+    return len(codes) <= 8 and (usual in (0, 1, 192) or (isinstance(usual, str) and is_good(usual, None) is not None))
+
+
+def _splits(table: pa.Table, series: list[str], name: str) -> bool:
+    """Whether a column that names a place has several values for most of the series, which are then several each."""
+    if not _PLACE.fullmatch(key_of(name)):
+        return False
+    counts = table.group_by(series, use_threads=False).aggregate([(name, "count_distinct")]).columns[-1].to_numpy()
+    return bool(np.median(counts) > 1)
 
 
 def _doubt(name: str, column: pa.ChunkedArray) -> str:
@@ -122,7 +167,9 @@ def _time_columns(table: pa.Table, names: list[str], given: str | None) -> tuple
     named = [name for name in ranked if key_of(name) in TIME_NAMES]
     dates = [name for name in ranked if _holds_dates(table[name])]
     epochs = (
-        name for name in ranked if re.search("time|date|zeit|epoch|^ts?$", key_of(name)) and _holds_epochs(table[name])
+        name
+        for name in ranked
+        if re.search("time|date|zeit|epoch|stamp|^ts?$", key_of(name)) and _holds_epochs(table[name])
     )
     with_clock = (name for name in dates if _has_clock(table[name]))
     if not (time := given or next(chain(with_clock, epochs, dates, named), None)):

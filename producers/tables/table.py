@@ -1,5 +1,6 @@
 """Reads one table, chunk after chunk, into what it has of each asset."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from interwoven.producers.tables.dates import NO_TIME
 from interwoven.producers.tables.doubt import WrongGuessError
 from interwoven.producers.tables.numbers import PADDING, DecimalMark, Numbers, Plain
 from interwoven.producers.tables.qualities import Qualities
+from interwoven.producers.tables.reshaping import reshaped
 from interwoven.producers.tables.roles import UNNAMED, Roles, roles_of
 from interwoven.producers.tables.sorter import Rows, Sorter
 from interwoven.producers.tables.spool import Spool
@@ -28,6 +30,8 @@ from interwoven.schemas.wording import counted, some
 # Different texts that are told apart in a sensor's column, and in a column that all sensors share.
 WIDE_WORDS = 4 * MAX_STATES
 LONG_WORDS = 50_000
+
+_ZONE = re.compile(r"(UTC|GMT) ?[-+][01]?\d(:?[0-5]\d)?\b")  # In the name of the column of times.
 
 
 class Conventions(NamedTuple):
@@ -67,7 +71,7 @@ class Table:
         self._rises, self._last = 0, np.zeros(0, np.int64)
         self._timeless, self._timeless_example = 0, ""
         self.assets = self._sorter.assets
-        self.rows, self.has_local_times = 0, False
+        self.rows, self.has_local_times, self.zone = 0, False, settings.timezone
         self.notes: list[str] = []
 
     @property
@@ -75,9 +79,11 @@ class Table:
         return self._rises < 0
 
     def read(self, chunks: Iterable[pa.Table]) -> "Table":
-        for chunk in map(named, chunks):
+        for chunk in reshaped(map(named, chunks), self._settings, self.notes):
             if len(chunk) and not self.rows:
                 self.roles = roles_of(chunk, self._settings)
+                if not self.zone and (stated := _ZONE.search(self.roles.time)):
+                    self.zone = stated[0]
             if len(chunk):
                 self._add(chunk)
                 self.rows += len(chunk)
@@ -87,8 +93,9 @@ class Table:
         self._add_repeated_hours()
         self.known.decimal.finish()
         notes = [self.known.times.order.finish() if self.rows else "", *self._omissions()]
-        notes += [self.known.qualities.finish(self.roles.quality)] if self.rows and self.roles.quality else []
-        self.notes = [note for note in notes if note]
+        if self.rows and (quality := self.roles.quality or some(list(self.roles.own_qualities.values()))):
+            notes.append(self.known.qualities.finish(quality))
+        self.notes += [note for note in notes if note]
         if not self.assets:
             raise InterwovenError("; ".join(["there are no rows", *self.notes]))
         return self
@@ -97,7 +104,7 @@ class Table:
         if self._timeless:
             yield f"left out {counted(self._timeless, 'row')} without a time, such as {self._timeless_example}"
         yield from (f"left out {some(list(names))}: {why}" for why, names in self._sorter.left_out.items() if why)
-        if self.has_local_times and not self._settings.timezone:
+        if self.has_local_times and not self.zone:
             yield "times have no zone and are read as UTC; --timezone gives another"
         seen = [name for names in self._sorter.left_out.values() for name in names]
         if idle := [pattern for pattern in self._settings.ignore if not any(map(any_of([pattern]), seen))]:
@@ -106,9 +113,11 @@ class Table:
     def _add(self, chunk: pa.Table) -> None:
         roles = self.roles
         stamps = cells_of(chunk, roles.time)
-        if roles.time_of_day:
-            day = pc.replace_substring_regex(stamps.cast(pa.string()), r"[ T](00?|12):00.*", "")
-            stamps = pc.binary_join_element_wise(day, cells_of(chunk, roles.time_of_day).cast(pa.string()), " ")
+        if roles.time_parts:
+            start, *parts = (cells_of(chunk, name).cast(pa.string()) for name in (roles.time, *roles.time_parts))
+            if pc.any(pc.match_substring_regex(parts[0], r"^\s*\d")).as_py():  # The first part is the time of day.
+                start = pc.replace_substring_regex(start, r"[ T](00?|12):00.*", "")
+            stamps = pc.binary_join_element_wise(start, *parts, " ")
         times, is_local = self.known.times.read(stamps)
         is_usable = times != NO_TIME
         if not is_usable.all():
@@ -123,8 +132,8 @@ class Table:
         self._rises += int(np.sign(np.diff(joined)).sum())
         if is_local.any():
             self.has_local_times = True
-            if self._settings.timezone:
-                rows = self._in_utc(rows, is_local, names, self._settings.timezone)
+            if self.zone:
+                rows = self._in_utc(rows, is_local, names, self.zone)
             else:
                 clock_change.check_no_step_back(joined, self.is_newest_first)
         self._sorter.add(rows, names, bool(roles.tag))
@@ -144,9 +153,9 @@ class Table:
         self._timeless += len(lost)
 
     def _value_columns(self, chunk: pa.Table) -> list[str]:
-        names = []
+        names, taken = [], self.roles.taken()
         for name in chunk.column_names:
-            if name in self.roles or (name.startswith(UNNAMED) and chunk[name].null_count == len(chunk)):
+            if name in taken or (name.startswith(UNNAMED) and chunk[name].null_count == len(chunk)):
                 continue
             if self._sorter.is_ignored(name):
                 self._sorter.left_out[""][name] = None
@@ -168,10 +177,11 @@ class Table:
             row[:] = self._numbers[name].read(column.cast(pa.string()) if pa.types.is_temporal(column.type) else column)
         self.plain.columns = {name for name, numbers in self._numbers.items() if numbers.is_plain}
         self.plain.mark = self.known.decimal.mark
-        if quality := self.roles.quality:
-            values[:, self.known.qualities.are_bad(quality, cells_of(chunk, quality))] = self._words.value_of(
-                BAD_QUALITY
-            )
+        own = ((values[at], self.roles.own_qualities.get(name)) for at, name in enumerate(names))
+        for part, quality in [*own, (values, self.roles.quality)]:
+            if quality:
+                are_bad = self.known.qualities.are_bad(quality, cells_of(chunk, quality))
+                part[..., are_bad] = self._words.value_of(BAD_QUALITY)
         return np.ascontiguousarray(values.T)
 
     def _in_utc(self, rows: Rows, is_local: NDArray[np.bool_], names: list[str], zone: str) -> Rows:

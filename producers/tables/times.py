@@ -1,21 +1,22 @@
 """A column of times in any form, chunk after chunk."""
 
+import time
 from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from interwoven.producers.conventions.epochs import SPREADSHEET_EPOCH, UNITS, unit_of
+from interwoven.producers.conventions.epochs import SPREADSHEET_EPOCH, UNITS, micros_of, unit_of
 from interwoven.producers.tables.dates import NO_TIME, DateOrder
 from interwoven.producers.tables.numbers import PADDING
 from interwoven.producers.tables.stamps import Stamps, stamps_of
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.feeds import FileSettings
-from interwoven.schemas.times import EARLIEST, LATEST
+from interwoven.schemas.times import DAY, EARLIEST, LATEST, format_time
 
 _NUMBER = r"^-?\d+([.,]\d*)?([eE][-+]?\d+)?$"
-_DIGITS_OF_A_DATE = r"^(19|20)\d\d[01]\d[0-3]\d([0-2]\d[0-5]\d[0-5]\d)?$"
+_DIGITS_OF_A_DATE = r"^(19|20)\d\d[01]\d[0-3]\d([0-2]\d[0-5]\d([0-5]\d)?)?$"
 _SAMPLE = 100
 _UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
@@ -65,6 +66,9 @@ class Times:
             if not self._unit or (self._unit == "days" and not self._is_workbook):
                 advice = "--time-unit days for a spreadsheet's day numbers, or s, ms, us or ns for a count from 1970"
                 raise InterwovenError(f"times are numbers, such as {middle}, whose unit cannot be told: give {advice}")
+            if (micros := micros_of(float(middle), self._unit)) > time.time_ns() // 1000 + 3650 * DAY:
+                problem = f"times such as {middle} are in {format_time(micros)[:4]} if they count from 1970"
+                raise InterwovenError(f"{problem}: export dates instead, or give --time-unit {self._unit} if they do")
         return self._is_number
 
     def _of_numbers(self, column: pa.Array) -> Stamps:

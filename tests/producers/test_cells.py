@@ -106,8 +106,7 @@ def test_numbers_are_read_rightly_or_ask_for_their_decimal_mark(tmp_path, number
         found = table(tmp_path, text)["x"].tolist()
     except InterwovenError as error:
         found = "--decimal" in str(error)
-    # With no comma anywhere, 1.480 is what it looks like.
-    assert found in (True, expected) or (marks == (",", ".") and "," not in text and found == list(map(float, cells)))
+    assert found in (True, expected)
 
 
 PIECES = st.sampled_from([*',;\t"\n\n\n :-.{}0', "time", "tag", "value", "asset", "x", "1,5", "2.5", "Bad", "é", "\0"])

@@ -59,6 +59,14 @@ def same(found, expected=EXPECTED):
         GERMAN,
         GERMAN.replace("1480", "1.480"),
         GERMAN.replace("1480", "1\u00a0480,0"),
+        "Date,Time,AM/PM,flow,rpm\n03/13/2024,12:00:00,AM,0.1,1480\n03/13/2024,12:00:01,AM,-12.5,\n",
+        CLEAN.replace("time", "time,offset").replace("T00:", "T02:").replace("Z", ",+02:00"),
+        CLEAN.replace("time", "Timestamp (UTC+02:00)").replace("T00:", " 02:").replace("Z", ""),
+        "time,flow,flow Quality,rpm,rpm_Q\n1710288000,0.1,192,1480,Good\n1710288001,-12.5,192,0,Bad\n",
+        "flow Time;flow ValueY;rpm Time;rpm ValueY\n13.03.2024 00:00:01;-12,5;13.03.2024 00:00:00;1480\n"
+        "13.03.2024 00:00:00;0,1;;\n",
+        "tagpath,intvalue,floatvalue,dataintegrity,t_stamp\nflow,,0.1,192,1710288000000\nrpm,1480,,192,1710288000000\n"
+        "flow,NULL,-12.5,192,1710288001000\nrpm,0,,0,1710288001000\n",
         LONG,
         LONG.replace("ts,tag,value", "Zeit,TagName,Wert"),
         LINES,
@@ -212,6 +220,11 @@ def test_what_is_left_out_or_assumed_is_said(tmp_path, text, note):
     assert (list(frame_of(found.assets[0]).index), frame_of(found.assets[0]).iloc[0, 0]) == (list(EXPECTED.index), 0.1)
 
 
+def test_a_quality_that_is_measured_is_a_sensor(tmp_path):
+    text = "time,depth,depthQuality\n1710288000,0.93,190\n1710288001,0.94,232\n"
+    assert table(tmp_path, text).to_dict("list") == {"depth": [0.93, 0.94], "depthQuality": [190, 232]}
+
+
 def test_columns_can_be_ignored_and_a_label_kept(tmp_path):
     text = CLEAN.replace("flow", "flow [m3/h]").replace("rpm", "label")
     assert list(table(tmp_path, text, ignore=("FLOW [*",), keep=("label",))) == ["label"]
@@ -252,6 +265,9 @@ TURNS = "time,Unit No,x,y\n" + "".join(f"2024-03-13T00:00:{n:02}Z,u{n % 3},{n},1
         ("time,asset,x\n2024-03-13T00:00:00Z,,1\n", "row 1 has no asset"),
         ("time,x\n2024-03-13T00:00:00Z,1\n2024-03-13T00:00:00Z,2\n", "come again with other values"),
         ("ts,tag,value,quality\n1710288000,a,1,0\n1710288001,a,1,1\n", "which of the codes 0, 1 in quality is good"),
+        ("time;rpm\n1710288000;1.404\n1710288001;914\n", "'1.404' may have a decimal mark or a thousands mark"),
+        ("time,x\n3793161600,1\n", "are in 2090 if they count from 1970"),
+        ("time,Area,tag,value\n1710288000,P1,x,1\n1710288020,P2,x,2\n", "column Area seems to name each row's asset"),
         (TURNS, "column Unit No seems to name each row's asset or sensor.*--asset-column"),
         (EVENTS, "this is an event log, not a sensor feed.*Status Text holds messages"),
         (CLEAN.partition("\n")[2] * 2, "add a header"),
@@ -266,6 +282,7 @@ def test_a_file_that_cannot_be_read_for_certain_is_refused_with_the_cause(tmp_pa
 
 def test_each_flag_settles_what_its_message_asks(tmp_path):
     assert table(tmp_path, "time,x\n01/02/2024,1\n", date_order="mdy").index[0] == datetime(2024, 1, 2)
+    assert table(tmp_path, "time,x\n202403130805,1\n").index[0] == datetime(2024, 3, 13, 8, 5)
     assert table(tmp_path, "time,x\n45364.25,1\n", time_unit="days").index[0] == datetime(2024, 3, 13, 6)
     assert table(tmp_path, "time,x\n2024-03-13 10:00 CST,1\n", timezone="Asia/Taipei").index[0].hour == 2
     for mark, value in (("comma", 1.48), ("point", 1480)):

@@ -174,6 +174,18 @@ def test_the_last_good_value_sent_again_with_a_bad_quality_ends_the_holding(good
     assert read(*sent, preset="narrow", quality_codes=codes) == (expected, {"bad_quality": 1}, [])
 
 
+def test_qualities_in_a_status_in_telegrafs_words_and_beside_a_nested_value():
+    narrow = [{"asset": "p1", "tag": tag, "value": 1, "ts": MS, "status": tag} for tag in ("Bad", "running")]
+    assert read(*narrow, preset="narrow")[0] == of_p1(Bad=LOST, running=1)
+    texts = {"a": "The operation succeeded. StatusGood (0x0)", "b": "No communication. StatusBad (0x80310000)"}
+    sent = [
+        {"tags": {"host": "p1"}, "fields": {tag: 1, "Quality": text}, "timestamp": MS} for tag, text in texts.items()
+    ]
+    assert read(*sent, preset="telegraf")[0] == of_p1(a=1, b=LOST)
+    nested = {"asset": "p1", "ts": MS, "a": {"value": 0, "quality": "Bad"}, "b": {"v": 2, "ts": MS - 1}, "c": 3}
+    assert read(nested, preset="wide")[0] == of_p1(a=LOST, c=3) | of_p1(T - 1000, b=2)
+
+
 def test_opc_ua_keep_alives_and_bad_readings_without_a_value():
     payload = {"Flow": {"StatusCode": {"Code": 2**31, "Symbol": "Bad"}}, "Rpm": {"Value": {"Type": 6, "Body": 1480}}}
     sets = [{"MessageType": "ua-keepalive"}, {"Payload": payload}]
