@@ -1,21 +1,55 @@
 """Replays recorded readings through a monitor."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
 from msgspec import structs
 
 from interwoven.api.monitor import Monitor
+from interwoven.pipeline.learning.needs import FEW_FRAMES
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.status import Peak, Status, blind_shares, peak_of
+from interwoven.pipeline.tap import Tap
+from interwoven.pipeline.upkeep.exchange import export_model
 from interwoven.pipeline.upkeep.versions import Entry
 from interwoven.producers.playback import play
 from interwoven.producers.tables.history import History
 from interwoven.schemas.alert import Alert
+from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import AssetSettings, Settings
-from interwoven.schemas.times import to_datetime
+from interwoven.schemas.times import format_time, to_datetime
+from interwoven.schemas.wording import counted, some
+
+# A sensor that is missing in this share of frames is pointed out.
+NOTABLY_BLIND = 0.01
+
+
+class Run(NamedTuple):
+    """All that decides a backtest, so that it can be run again."""
+
+    history: History
+    settings: Settings
+    own: AssetSettings
+    model: Model | None
+
+    def replayed(self, on_rows: Callable[[int], None] = lambda rows: None, tap: Tap | None = None) -> Monitor:
+        monitor, name, header = Monitor(self.settings), self.history.name, self.history.header
+        monitor.engine.roster.create(name, 0, self.own)
+        monitor.engine.tap = tap
+        if self.model:
+            needed = (one for one in self.model.profiles if one.rpartition("=")[0] not in self.model.states)
+            if lacking := [one for one in needed if one not in header.sensors]:
+                raise InterwovenError(f"the model needs sensors that {name} does not have: {some(lacking)}")
+            monitor.import_model(name, export_model(self.model))
+        for part in play([self.history]):
+            monitor.update_blocks([part])
+            if monitor.rejected["bad_command"]:
+                raise InterwovenError(f"the model does not fit: {monitor.history(name)[-1].detail.partition(': ')[2]}")
+            on_rows(len(part.times))
+        monitor.flush()
+        return monitor
 
 
 class Backtest(NamedTuple):
@@ -29,40 +63,61 @@ class Backtest(NamedTuple):
     rejected: Counter[str]
     blind: dict[str, float]  # The share of monitored frames that lacked each sensor.
     peak: Peak | None
+    monitored_from: int
     end: int  # The time of its last usable reading.
     shortened_to: datetime | None  # Where learning ended, if the default period did not fit.
+    run: Run
+
+    def remarks(self) -> Iterator[str]:
+        """What a reader should know beside its alerts."""
+        if self.shortened_to:
+            flag = f"--learn-until {format_time(self.shortened_to)}"
+            yield f"too short for the default learning period, so the first quarter taught: {flag}"
+        if self.model:
+            doubt = ", which is few: expect false alarms and misses" if self.model.frames < FEW_FRAMES else ""
+            yield f"{'its model ' * bool(self.run.model)}learned from {counted(self.model.frames, 'frame')}{doubt}"
+        yield f"{self.status.state}: {self.status.reason}"
+        if blind := [f"{sensor} ({share:.0%})" for sensor, share in self.blind.items() if share >= NOTABLY_BLIND]:
+            yield f"missing in some of the monitored frames: {some(blind)}"
+        if self.peak and not self.alerts:
+            score, sensor, time = self.peak
+            brief = ", too briefly to alert" if score > 1 else ""
+            yield f"closest: {sensor} reached {score:.0%} of its tolerance at {format_time(time)}{brief}"
+        if self.rejected:
+            yield f"values rejected: {', '.join(f'{n:,} {reason}' for reason, n in self.rejected.most_common())}"
+        if refits := [format_time(entry.time) for entry in self.history if entry.what == "refitted"]:
+            yield f"refitted at {some(refits)}"
 
 
-def backtest(history: History, settings: Settings, on_rows: Callable[[int], None]) -> Backtest:
-    """One asset's rows, in time order. If the default learning period outlasts them, the first quarter teaches."""
+def backtest(
+    history: History, settings: Settings, on_rows: Callable[[int], None] = lambda rows: None, model: Model | None = None
+) -> Backtest:
+    """One asset's rows, in time order, watched with `model` or learned from.
+
+    If the default learning period outlasts them, the first quarter teaches.
+    """
     name, own, shortened_to = history.name, settings.for_asset(history.name), None
     is_default = not own.learn_for and own.learning_end(history.start) is None
-    monitor = _replayed(history, settings, own, on_rows)
-    if is_default and monitor.status(name).score is None:
+    monitor = (run := Run(history, settings, own, model)).replayed(on_rows)
+    if is_default and not model and monitor.status(name).score is None:
         shortened_to = to_datetime(history.time_of_row(history.rows // 4))
-        monitor = _replayed(history, settings, structs.replace(own, learn_until=shortened_to), lambda rows: None)
+        monitor = (run := run._replace(own=structs.replace(own, learn_until=shortened_to))).replayed()
     status, asset = monitor.status(name), monitor.engine.roster.by_name[name]
+    end = int(asset.running.arrays.head[0]["newest"] if asset.running else history.end)
+    standing = None if status.score is None else asset.standing_model()
     return Backtest(
         asset=name,
         rows=history.rows,
         status=status,
-        model=None if status.score is None else asset.standing_model(),
+        model=standing,
         alerts=[alert for alert in monitor.alerts if alert.pages],
         notices=[alert for alert in monitor.alerts if not alert.pages],
         history=monitor.history(name),
         rejected=monitor.rejected,
         blind=blind_shares(asset),
         peak=peak_of(asset),
-        end=int(asset.running.arrays.head[0]["newest"] if asset.running else history.end),
+        monitored_from=history.start if model else standing.until if standing else end + 1,
+        end=end,
         shortened_to=shortened_to,
+        run=run,
     )
-
-
-def _replayed(history: History, settings: Settings, own: AssetSettings, on_rows: Callable[[int], None]) -> Monitor:
-    monitor = Monitor(settings)
-    monitor.engine.roster.create(history.name, 0, own)
-    for part in play([history]):
-        monitor.update_blocks([part])
-        on_rows(len(part.times))
-    monitor.flush()
-    return monitor

@@ -1,6 +1,7 @@
 """The relations in a table of healthy readings."""
 
 import warnings
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
@@ -11,8 +12,9 @@ from interwoven.pipeline.learning.needs import FEWEST_FRAMES
 from interwoven.pipeline.relations.model import Model
 from interwoven.producers.playback import play
 from interwoven.producers.tables.frames import has_times, histories_of
+from interwoven.producers.tables.history import History
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.settings import settings_from
+from interwoven.schemas.settings import Settings, settings_from
 from interwoven.schemas.times import LATEST, to_datetime
 
 
@@ -25,16 +27,26 @@ def discover(frame: pd.DataFrame, **settings: Any) -> Model:
     if not has_times(frame):
         frame = frame.set_axis(pd.date_range("2000-01-01", periods=len(frame), freq="s", tz="UTC"))
     checked = settings_from({"learn_until": to_datetime(LATEST), **settings})
-    assets, monitor = histories_of(frame, "asset", checked.files), Monitor(checked)
+    assets = histories_of(frame, "asset", checked.files)
     if len(assets) > 1:
         raise InterwovenError(f"the table has {len(assets)} assets: pass one asset's rows at a time")
-    monitor.update_blocks(play(assets))
-    monitor.flush()
-    for reason, count in monitor.rejected.items():
-        warnings.warn(f"left out {count:,} values as {reason}", stacklevel=2)
-    model = monitor.model(assets[0].name) if monitor.assets else None
-    if model is None or model.frames < FEWEST_FRAMES:
-        raise InterwovenError(f"relations need at least {FEWEST_FRAMES} frames; the table has {len(frame)} rows")
+    model = learned(assets[0], checked, LATEST)
     if unknown := {*settings.get("targets", ()), *settings.get("sensor", ())} - model.profiles.keys():
         raise InterwovenError(f"the table has no usable sensor named {', '.join(sorted(unknown))}")
+    return model
+
+
+def learned(history: History, settings: Settings, end: int) -> Model:
+    """From the rows before `end`."""
+    monitor = Monitor(settings)
+    blocks = takewhile(lambda block: block.times[0] < end, play([history]))
+    monitor.update_blocks(block.rows(block.times < end) for block in blocks)
+    monitor.flush()
+    for reason, count in monitor.rejected.items():
+        warnings.warn(f"left out {count:,} values as {reason}", stacklevel=3)
+    model = monitor.model(history.name) if monitor.assets else None
+    if model is None or model.frames < FEWEST_FRAMES:
+        raise InterwovenError(
+            f"relations need at least {FEWEST_FRAMES} frames, and there are {model.frames if model else 0}"
+        )
     return structs.replace(model, provisional=False)

@@ -1,8 +1,10 @@
 """Scores a backtest against known faults."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +21,8 @@ from interwoven.producers.tables.times import Times
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.feeds import FileSettings
-from interwoven.schemas.times import format_duration, to_micros
-from interwoven.schemas.wording import some
+from interwoven.schemas.times import DAY, format_duration, to_micros
+from interwoven.schemas.wording import counted, some
 
 
 class Label(NamedTuple):
@@ -36,6 +38,13 @@ class Scored:
     delays: list[int] = field(default_factory=list)  # Of the faults that were found.
     false_alerts: int = 0
     healthy_time: int = 0  # Monitored and outside faults, over all assets.
+
+    def verdicts(self) -> Iterator[str]:
+        delay = f", after a median of {format_duration(median_low(self.delays))}" if self.delays else ""
+        yield f"found {len(self.delays)} of {counted(self.watched_faults, 'fault')}{delay}"
+        if self.healthy_time:
+            rate = f"{self.false_alerts * 7 * DAY / self.healthy_time:,.2f} a week for each asset"
+            yield f"{counted(self.false_alerts, 'false alert')} in {format_duration(self.healthy_time)}: {rate}"
 
 
 def read_labels(path: Path, assets: list[str], settings: FileSettings) -> list[Label]:
@@ -79,7 +88,7 @@ def score_labels(labels: list[Label], results: list[Backtest]) -> Scored:
     scored = Scored()
     for result in results:
         own = sorted(label for label in labels if label.asset == result.asset)
-        begin = result.model.until if result.model else result.end + 1
+        begin = result.monitored_from
         for label in own:
             scored.outcomes.append((label, _outcome(label, result, begin, scored)))
         scored.false_alerts += sum(not any(_touches(alert, label) for label in own) for alert in result.alerts)

@@ -1,6 +1,6 @@
 """Each recorded sensor's type, rate, gaps and problems, and whether there is enough to learn from."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from msgspec import Struct
@@ -19,7 +19,7 @@ from interwoven.producers.tables.spool import Cells, Spool
 from interwoven.schemas.limits import MAX_MAGNITUDE
 from interwoven.schemas.settings import AssetSettings
 from interwoven.schemas.times import SECOND, format_duration, format_time, parse_duration
-from interwoven.schemas.wording import counted
+from interwoven.schemas.wording import counted, some
 
 # A gap is a silence of more than this many usual intervals.
 GAP = 3
@@ -53,6 +53,16 @@ class SensorSurvey(Struct):
     last: float | str | None
     states: tuple[str, ...]
     problems: list[str]
+
+    HEADINGS: ClassVar = ("sensor", "type", "readings", "every", "gaps", "range", "problems")
+
+    def cells(self) -> list[str]:
+        every = format_duration(round(self.interval_seconds * SECOND)) if self.interval_seconds else ""
+        gaps = f"{self.gaps:,}, up to {format_duration(round(self.longest_gap_seconds * SECOND))}" if self.gaps else ""
+        span = some(list(self.states)) or " to ".join(
+            dict.fromkeys(f"{end:.6g}" for end in (self.lowest, self.highest))
+        )
+        return [self.name, self.type, f"{self.readings:,}", every, gaps, span, "; ".join(self.problems)]
 
 
 class AssetSurvey(Struct):

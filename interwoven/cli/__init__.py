@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from interwoven.cli import alerts, asset, demo, inspect, publish, replay, route, simulate, topics, worker
+from interwoven.cli import alerts, asset, demo, inspect, publish, replay, route, simulate, studio, topics, worker
 from interwoven.cli.compile import compile_kernels
 from interwoven.cli.logs import TextFormatter, log_with
 from interwoven.schemas.errors import InterwovenError
@@ -14,7 +14,7 @@ from interwoven.schemas.errors import InterwovenError
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(demo.demo, inspect.inspect, replay.replay, publish.publish),
-    *(route.route, route.mqtt, simulate.simulate, worker.worker, alerts.alerts),
+    *(route.route, route.mqtt, simulate.simulate, worker.worker, alerts.alerts, studio.studio),
 ):
     app.command()(command)
 app.command("compile")(compile_kernels)

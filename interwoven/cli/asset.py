@@ -14,12 +14,13 @@ import msgspec
 from typer import Argument, Option, Typer
 
 from interwoven.cli.options import Bootstrap, Config, Group, TopicPrefix, load_settings
+from interwoven.cli.reading import read_model
 from interwoven.cli.terminal import note as print_note
-from interwoven.cli.terminal import plain, writing
+from interwoven.cli.terminal import writing
 from interwoven.schemas.command import command_of
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.times import SECOND, parse_duration, parse_time, to_datetime, to_micros
-from interwoven.schemas.wording import some
+from interwoven.schemas.wording import plain, some
 
 if TYPE_CHECKING:
     from interwoven.api.remote import Remote
@@ -170,15 +171,9 @@ def import_model(
     wait: Wait = "60s",
 ) -> None:
     """Watch the asset with this model. One that has not reported yet then needs no learning."""
-    from interwoven.pipeline.upkeep import exchange
+    from interwoven.pipeline.upkeep.exchange import export_model
 
-    try:
-        document = msgspec.json.decode(file.read_text("utf-8-sig"), type=dict)
-    except OSError as error:
-        raise InterwovenError(f"cannot read {file}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise InterwovenError(f"{file} is not an exported model in UTF-8: {error}") from None
-    exchange.import_model(document)
+    document = msgspec.json.decode(export_model(read_model(file)))
     _act(where, [asset], wait, "import", note=note, model=document | {"equations": []})
 
 

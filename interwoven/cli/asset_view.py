@@ -3,11 +3,12 @@
 import msgspec
 from msgspec import structs
 
-from interwoven.cli.terminal import alert_text, plain
+from interwoven.cli.terminal import alert_text
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.status import residuals_of, status_of
 from interwoven.pipeline.upkeep.configure import waiting_keys
 from interwoven.schemas.times import format_time, to_datetime
+from interwoven.schemas.wording import plain
 
 # Sensors whose residuals are shown.
 NEAREST = 5

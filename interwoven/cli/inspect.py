@@ -1,18 +1,15 @@
 """interwoven inspect"""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import msgspec
 from typer import Option
 
 from interwoven.cli.options import Config, load_settings
 from interwoven.cli.reading import Files, read, with_file_flags
-from interwoven.cli.terminal import plain, print_table
-from interwoven.schemas.times import SECOND, format_duration, format_time
-from interwoven.schemas.wording import counted, some
-
-if TYPE_CHECKING:
-    from interwoven.api.survey import SensorSurvey
+from interwoven.cli.terminal import print_table
+from interwoven.schemas.times import format_time
+from interwoven.schemas.wording import counted, plain
 
 # Assets whose sensors are printed. --json has them all.
 MOST_PRINTED = 20
@@ -27,7 +24,7 @@ def inspect(
 ) -> None:
     """Show how files are read, what is in them, and whether it is enough to learn from."""
     settings = load_settings(config, files=reading)
-    from interwoven.api.survey import distinct_times, survey
+    from interwoven.api.survey import SensorSurvey, distinct_times, survey
 
     assets, notes, facts = read(files, settings, quietly=True)
     surveys = [survey(one, settings.for_asset(one.name)) for one in (assets if as_json else assets[:MOST_PRINTED])]
@@ -51,16 +48,9 @@ def inspect(
     for asset, sensors in surveys:
         size = f"{counted(asset.rows, 'row')} of {counted(len(sensors), 'sensor')}"
         print(f"\n{plain(asset.name)}: {size}, from {asset.start} to {asset.end}")
-        print_table([["sensor", "type", "readings", "every", "gaps", "range", "problems"], *map(_cells, sensors)])
+        print_table([list(SensorSurvey.HEADINGS), *(sensor.cells() for sensor in sensors)])
         if asset.left_out:
             print(plain(f"  left out: {', '.join(asset.left_out)}"))
         print(f"  {asset.verdict}")
     if len(assets) > MOST_PRINTED:
         print(f"\nand {counted(len(assets) - MOST_PRINTED, 'more asset')}: --json has them all")
-
-
-def _cells(one: "SensorSurvey") -> list[str]:
-    every = format_duration(round(one.interval_seconds * SECOND)) if one.interval_seconds else ""
-    gaps = f"{one.gaps:,}, up to {format_duration(round(one.longest_gap_seconds * SECOND))}" if one.gaps else ""
-    span = some(list(one.states)) or " to ".join(dict.fromkeys(f"{end:.6g}" for end in (one.lowest, one.highest)))
-    return [one.name, one.type, f"{one.readings:,}", every, gaps, span, "; ".join(one.problems)]

@@ -5,8 +5,8 @@ import logging
 import sys
 from datetime import UTC, datetime
 
-from interwoven.cli.terminal import plain
 from interwoven.schemas.settings import Settings
+from interwoven.schemas.wording import plain
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 

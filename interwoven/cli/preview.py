@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from msgspec import structs
 
-from interwoven.cli.terminal import plain
 from interwoven.producers.forwarding import SKIPS, Mapped, Stored, map_batch
 from interwoven.producers.mapping.mapper import Mapper
 from interwoven.producers.mapping.presets import PRESETS
@@ -13,7 +12,7 @@ from interwoven.schemas.block import LOST, Block
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.feeds import MappingSettings
 from interwoven.schemas.times import format_time
-from interwoven.schemas.wording import counted, some
+from interwoven.schemas.wording import counted, plain, some
 
 MOST_ROWS = 8
 MOST_VALUES = 12

@@ -51,23 +51,13 @@ def simulate(
     if out and any(one.start >= frames * micros for one in faults):
         raise InterwovenError(f"a fault starts after the {history} of history: make --history longer")
     if out:
-        _write(plant, frames, out)
+        from interwoven.producers.simulator.export import write_csv
+
+        with writing(out) as file, progress_bar("Simulating", frames * assets) as on_rows:
+            write_csv(plant, frames, file, on_rows)
     else:
         _publish(plant, frames, math.inf if duration is None else duration, settings)
     print(f"Simulated {counted(plant.frames * assets, 'row')} of {counted(assets, 'asset')} from {format_time(begin)}")
-
-
-def _write(plant: "Plant", frames: int, path: Path) -> None:
-    import numpy as np
-    import pandas as pd
-
-    with writing(path) as file, progress_bar("Simulating", frames * len(plant.assets)) as on_rows:
-        file.write(",".join(["time", "asset", *plant.sensors]) + "\n")
-        for block in plant.advance(frames):
-            times = np.datetime_as_string(block.times.view("M8[us]"), "us" if plant.step % SECOND else "s", "UTC")
-            table = pd.DataFrame(block.values, times, block.header.sensors).assign(asset=block.header.asset)
-            table.reindex(columns=["asset", *plant.sensors]).to_csv(file, header=False, lineterminator="\n")
-            on_rows(len(times))
 
 
 def _publish(plant: "Plant", frames: int, seconds: float, settings: Settings) -> None:

@@ -12,11 +12,7 @@ import msgspec
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.times import format_time
-
-
-def plain(text: str) -> str:
-    """Names come from feeds, so control characters in them are shown and never obeyed."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+from interwoven.schemas.wording import plain
 
 
 def note(text: str) -> None:

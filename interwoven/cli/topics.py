@@ -5,8 +5,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from interwoven.cli.options import Bootstrap, Config, Group, TopicPrefix, load_settings
-from interwoven.cli.terminal import plain
-from interwoven.schemas.wording import counted, some
+from interwoven.schemas.wording import counted, plain, some
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="Manage the Kafka topics.")
 

@@ -24,6 +24,14 @@ class Recording(NamedTuple):
     notes: list[str]  # What was assumed or left out.
     facts: dict[Path, dict[str, str]]  # How each file was read.
 
+    def short_notes(self) -> list[str]:
+        """Without the files' folders, for a page that gets passed on."""
+        paths = (next((path for path in self.facts if note.startswith(f"{path}: ")), None) for note in self.notes)
+        return [
+            note.replace(str(path), path.name, 1) if path else note
+            for note, path in zip(self.notes, paths, strict=True)
+        ]
+
 
 def read_files(
     paths: Sequence[Path], settings: FileSettings | None = None, on_share: Callable[[float], None] = lambda share: None

@@ -1,0 +1,1 @@
+"""A backtest in pictures: its charts, and one page that holds them."""
