@@ -75,12 +75,18 @@ def trace(run: Run, views: Sequence[View]) -> Traces:
         for number, view in enumerate(views):
             if view.equation in places and frames["time"][0] <= view.end and frames["time"][-1] >= view.start:
                 own = seen[:, places[view.equation]]
-                times, own = frames["time"][judged := own["actual"] == own["actual"]], own[judged]
+                times, own = frames["time"][given := own["actual"] == own["actual"]], own[given]
                 expected, band = own["actual"] - own["means"][:, 0], own["limits"][:, 0]
                 residual, tolerance = own["means"][:, view.window], own["limits"][:, view.window]
                 if view.frames not in WINDOWS:
                     joined = np.concatenate([earlier[number], own["means"][:, 0]])
-                    residual = pd.Series(joined).rolling(view.frames).mean().to_numpy()[len(earlier[number]) :]
+                    residual = (
+                        pd.Series(joined)
+                        .rolling(view.frames, view.frames // 2)
+                        .mean()
+                        .to_numpy()[len(earlier[number]) :]
+                    )
+                    residual = np.where(expected == expected, residual, np.nan)
                     earlier[number] = joined[-view.frames :]
                 series = own["actual"], expected, expected - band, expected + band, residual, tolerance
                 found.views[number].add(times, *series)

@@ -1,6 +1,7 @@
 """One page that needs nothing else: no script, no font, no network."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from itertools import chain, zip_longest
 from typing import Any
@@ -11,17 +12,20 @@ from markupsafe import Markup
 from interwoven.api.backtest import Backtest
 from interwoven.api.labels import Scored
 from interwoven.api.survey import SensorSurvey, survey
+from interwoven.api.tracing import readings
 from interwoven.producers.files.recording import Recording
-from interwoven.report.charts import fleet_timeline, known_fault
+from interwoven.report.charts import fleet_timeline, known_fault, readings_chart, span_of
 from interwoven.report.graph import LEGEND, relation_graph
 from interwoven.report.sections import draw, gravity, moment
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.times import to_micros
 from interwoven.schemas.wording import counted, plain, some
 
-# These keep a page under 10 MB, whatever the input.
+# A page can be sent by mail. If the limits below do not see to that, fewer assets are shown.
+MOST_BYTES = 9_900_000
 MOST_ASSETS = 24
-MOST_CHARTS = 60
+MOST_CHARTS = 50
+MOST_READINGS = 96  # Sensors that are drawn from start to end, over all assets.
 MOST_ROWS = 2400  # Of each kind of table, over all assets.
 LONGEST_TEXT = 400
 
@@ -37,7 +41,7 @@ def page_of(
     turns = zip_longest(*(sorted(one.alerts, key=lambda alert: gravity(alert, one.end), reverse=True) for one in shown))
     charted, sections = list(filter(None, chain(*turns)))[:MOST_CHARTS], []
     for result in shown:
-        sections.append(_section(result, [one for one in charted if one.asset == result.asset], scored))
+        sections.append(_section(result, [one for one in charted if one.asset == result.asset], scored, len(shown)))
         on_share(len(sections) / len(shown))
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, finalize=_text
@@ -46,7 +50,8 @@ def page_of(
         "counted": counted,
         "moment": lambda time: moment(time if isinstance(time, int) else to_micros(time)),
     }
-    return templates.get_template("page.html").render(
+    render = partial(
+        templates.get_template("page.html").render,
         title=counted(len(paths), "file")
         if len(paths := list(recording.facts)) > 2
         else some([one.name for one in paths]),
@@ -64,19 +69,26 @@ def page_of(
         most=MOST_ROWS // len(shown),
         most_rows=MOST_ROWS,
     )
+    while len((page := render()).encode()) > MOST_BYTES and len(sections) > 1:
+        sections.pop()
+    return page
 
 
-def _section(result: Backtest, charted: list[Alert], scored: Scored | None) -> dict[str, Any]:
+def _section(result: Backtest, charted: list[Alert], scored: Scored | None, assets: int) -> dict[str, Any]:
     labels = [label for label, _ in scored.outcomes if label.asset == result.asset] if scored else []
     model, (whole, sensors) = result.model, survey(result.run.history, result.run.own)
     suspects = {alert.suspects[0] for alert in result.alerts}
     relations = [one for one in model.relations if one.terms] if model else []
+    sensors.sort(key=lambda one: (one.name not in suspects, not one.problems))
+    names = [one.name for one in sensors if one.type not in ("state", "constant")][: MOST_READINGS // max(assets, 4)]
+    spans = [span_of(alert, result.end) for alert in result.alerts]
     return {
+        "readings": readings_chart(readings(result.run.history, names), names, spans) if names else "",
         "result": result,
         "drawn": model and draw(result, charted, [known_fault(label.start, label.end) for label in labels]),
         "graph": relation_graph(model, suspects) if model and model.edges() else "",
         "relations": sorted(relations, key=lambda one: (one.target.sensor not in suspects, one.target.sensor)),
-        "sensors": sorted(sensors, key=lambda one: not one.problems),
+        "sensors": sensors,
         "survey": whole,
     }
 

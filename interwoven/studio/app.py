@@ -1,8 +1,5 @@
 """The page: the sidebar's choices lead to a model, which the chosen view shows."""
 
-from datetime import UTC, timedelta
-from typing import Any
-
 import msgspec
 import streamlit as st
 
@@ -10,16 +7,15 @@ from interwoven.api import workbench
 from interwoven.pipeline.learning.needs import FEW_FRAMES
 from interwoven.pipeline.relations.model import Model
 from interwoven.producers.files.recording import Recording
-from interwoven.producers.tables.history import History
 from interwoven.report.charts import learning
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
-from interwoven.schemas.times import MINUTE, SECOND, format_duration, to_datetime, to_micros
+from interwoven.schemas.times import format_duration
 from interwoven.schemas.wording import counted
 from interwoven.studio import overview, relations, results
 from interwoven.studio.desk import Choices, Desk
 from interwoven.studio.source import choose_readings
-from interwoven.studio.widgets import kept, literal
+from interwoven.studio.widgets import kept, literal, time_span
 
 VIEWS = {
     "Readings": overview.show_readings,
@@ -67,7 +63,8 @@ def _desk(recording: Recording, base: Settings) -> Desk:
         if history.name not in every:
             every[history.name] = Choices((history.start, workbench.usual_end(history, own)), own.sensitivity or 1.0)
         choices = every[history.name]
-        choices.training = _training_range(history, choices)
+        about = "A time when the asset was healthy, in UTC."
+        choices.training = time_span("Training range", about, history, choices.training, choices.key("training"))
         about = "Above 1 finds smaller faults, and raises more false alerts."
         key = choices.key("sensitivity")
         st.session_state.setdefault(key, float(choices.sensitivity))
@@ -76,15 +73,3 @@ def _desk(recording: Recording, base: Settings) -> Desk:
     fitted = kept("model", (history, settings), lambda: workbench.learn(history, settings), "Learning")
     model = workbench.without(fitted, choices.dropped)
     return Desk(recording, history, choices, settings, fitted, model, learning(*choices.training))
-
-
-def _training_range(history: History, choices: Choices) -> tuple[int, int]:
-    step = MINUTE if history.end - history.start > 600 * MINUTE else SECOND
-    first, last = history.start // step * step, (history.end // step + 1) * step
-    moments = [to_datetime(time // step * step).replace(tzinfo=None) for time in (first, last, *choices.training)]
-    st.session_state.setdefault(key := choices.key("training"), tuple(moments[2:]))
-    form, about = "D MMM HH:mm" + ":ss" * (step == SECOND), "A time when the asset was healthy, in UTC."
-    size = timedelta(microseconds=step)
-    chosen: Any = st.slider("Training range", moments[0], moments[1], None, size, form, key, about)
-    start, end = (moment.replace(tzinfo=UTC) for moment in chosen)
-    return to_micros(start), to_micros(end)

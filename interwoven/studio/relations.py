@@ -10,7 +10,7 @@ from interwoven.pipeline.relations.model import Relation, format_polynomial
 from interwoven.report.charts import relation_chart
 from interwoven.schemas.limits import MAX_LAG
 from interwoven.studio.desk import Desk
-from interwoven.studio.widgets import kept, picture, table
+from interwoven.studio.widgets import kept, picture, table, time_span
 
 _FORMS = {
     "static": "From other sensors",
@@ -82,13 +82,11 @@ def _describe(desk: Desk, relation: Relation) -> None:
         st.toggle(
             "Keep this relation",
             key not in dropped,
-            key=desk.choices.key("keep", key),
-            on_change=dropped.symmetric_difference_update,
-            args=({key},),
+            key=(switch := desk.choices.key("keep", key)),
+            on_change=lambda: dropped.discard(key) if st.session_state[switch] else dropped.add(key),
             disabled=relation.form == "level",
             help="A sensor's usual level always stays, since the checks of its health go with it.",
         )
-        frames = st.select_slider("Frames in the rolling window", [1, 4, 16, 64, 256, 1024, 4096], 16)
     with terms:
         rows = [
             {
@@ -100,7 +98,11 @@ def _describe(desk: Desk, relation: Relation) -> None:
         ]
         if rows:
             table(rows, contribution=_SHARE)
-    view = View(relation.equation, frames, desk.history.start, desk.history.end)
+    (window, zoom), whole = st.columns([1, 2], gap="large"), (desk.history.start, desk.history.end)
+    frames = window.select_slider("Frames in the rolling window", [1, 4, 16, 64, 256, 1024, 4096], 16)
+    with zoom:
+        shown = time_span("Time shown", "Narrow it to zoom in.", desk.history, whole, desk.choices.key("shown"))
+    view = View(relation.equation, frames, *shown)
     traced = kept(
         "trace", (desk.history, desk.settings, view), lambda: trace(desk.run(desk.fitted), [view]), "Replaying"
     )

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Callable
+from datetime import UTC, timedelta
 from typing import Any, TypeVar
 
 import pandas as pd
 import streamlit as st
 
+from interwoven.producers.tables.history import History
+from interwoven.schemas.times import MINUTE, SECOND, to_datetime, to_micros
 from interwoven.schemas.wording import plain
 
 _T = TypeVar("_T")
@@ -26,11 +29,21 @@ def table(rows: list[dict[str, Any]], **columns: Any) -> None:
     st.dataframe(pd.DataFrame(rows), hide_index=True, column_config=columns)
 
 
+def time_span(title: str, about: str, history: History, usual: tuple[int, int], key: str) -> tuple[int, int]:
+    step = MINUTE if history.end - history.start > 600 * MINUTE else SECOND
+    ends = history.start, history.end + step, *usual
+    first, last, *chosen = (to_datetime(time // step * step).replace(tzinfo=None) for time in ends)
+    st.session_state.setdefault(key, tuple(chosen))
+    form = "D MMM HH:mm" + ":ss" * (step == SECOND)
+    span: Any = st.slider(title, first, last, None, timedelta(microseconds=step), form, key, about)
+    return to_micros(span[0].replace(tzinfo=UTC)), to_micros(span[1].replace(tzinfo=UTC))
+
+
 def kept(name: str, depends_on: object, make: Callable[[], _T], doing: str = "Working") -> _T:
     """The last result under this name, for this visitor, unless what it depends on has changed."""
-    results = st.session_state.setdefault("results", {})
+    results, place = st.session_state.setdefault("results", {}), st.empty()  # Always there, so that nothing shifts.
     if name not in results or results[name][0] != depends_on:
-        with st.spinner(f"{doing}…"):
+        with place, st.spinner(f"{doing}…"):
             results[name] = depends_on, make()
     found: _T = results[name][1]
     return found

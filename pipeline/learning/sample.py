@@ -21,6 +21,9 @@ SAMPLE_FRAMES = 8192
 MEMORY_VALUES = 51_200
 FEWEST_SEGMENTS = 2
 
+# Those of a few sensors would fill a sample, and leave a refit no room for new frames.
+MEMORY_FRAMES = SAMPLE_FRAMES * 3 // 4
+
 # 2³²/φ. The segments whose number times this is lowest (mod 2³²) are evenly spaced, and lock on to no daily cycle.
 _GOLDEN = 2_654_435_769
 
@@ -91,7 +94,7 @@ class Sample:
     def condensed(self, sensors: int, width: int) -> "Sample":
         """A copy that is small enough to keep for good."""
         kept = self.joined({})
-        kept._thin(max(MEMORY_VALUES // (self.length * max(sensors, 1)), FEWEST_SEGMENTS), width)
+        kept._thin(max(min(MEMORY_VALUES // max(sensors, 1), MEMORY_FRAMES) // self.length, FEWEST_SEGMENTS), width)
         return kept
 
     def _thin(self, room: int, width: int) -> None:

@@ -14,7 +14,7 @@ SEEN = np.dtype([("actual", "f8"), ("means", "f4", len(WINDOWS)), ("limits", "f4
 class Reel(NamedTuple):
     used: Ints  # One number: the frames on it.
     frames: Records
-    seen: Records  # [frame, relation]. The actual value is NaN where the relation was not judged.
+    seen: Records  # [frame, relation]. Means and limits are NaN where the relation was not judged.
 
 
 def new_reel(frames: int, relations: int) -> Reel:
@@ -34,6 +34,10 @@ def record_frame(arrays: Arrays, reel: Reel) -> None:
         frame.score = head.score if head.fresh and head.count > head.paused_count else np.nan
         for at in range(min(len(arrays.relations), reel.seen.shape[1])):
             relation, seen = arrays.relations[at], reel.seen[row, at]
-            seen.actual = relation.last_actual if relation.seen_count == head.count else np.nan
+            is_judged, target = relation.seen_count == head.count, arrays.inputs[relation.target]
+            sensor = arrays.sensors[target.column]
+            is_read = sensor.last_index == head.next_index - 1 and not target.counter  # In a stop too, or as a glitch.
+            seen.actual = relation.last_actual if is_judged else sensor.last_value if is_read else np.nan
             for window in range(len(WINDOWS)):
-                seen.means[window], seen.limits[window] = relation.means[window], relation.limits[window]
+                seen.means[window] = relation.means[window] if is_judged else np.nan
+                seen.limits[window] = relation.limits[window] if is_judged else np.nan

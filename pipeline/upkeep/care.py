@@ -40,7 +40,8 @@ def _gather(asset: Asset, sample: Sample, moment: Moment, output: Output) -> Non
     if not asset.planner.admits(asset.tracker, moment):
         sample.next_number += 1
         return
-    sample.take(arrays, SAMPLE_FRAMES - (len(asset.memory.segments) * sample.length if asset.memory else 0))
+    remembered = len(asset.memory.segments) * sample.length if asset.memory else 0
+    sample.take(arrays, max(SAMPLE_FRAMES - remembered, HELD_BACK * sample.length))
     study.gathered, study.last_count = study.gathered + int(arrays.teaches.sum()), moment.frame_count
     if study.gathered >= study.frames and len(sample.segments) >= HELD_BACK:
         _refit(asset, study, sample, moment, output)

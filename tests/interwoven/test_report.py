@@ -54,18 +54,22 @@ def test_the_page_shows_each_incident_offline_and_names_stay_text(tmp_path):
 
 
 def test_a_million_rows_with_hundreds_of_incidents_stay_under_ten_megabytes(tmp_path):
-    frame, row = rig(1_000_000), np.arange(1_000_000)
-    biased(frame, "flow", 20 * ((row > 20_000) & (row % 3000 < 400)), 0).to_parquet(tmp_path / "pump.parquet")
-    flags = ["--learn-until", at(10_000).isoformat(), "--report", tmp_path / "out.html"]
-    printed = interwoven("replay", tmp_path / "pump.parquet", *flags).stdout
-    assert int(printed.split()[3]) > 200
+    """Spread over more assets than a page shows, each with long names, which is as large as it gets."""
+    frame, row = rig(25_000), np.arange(25_000)
+    for sensor, start in [("flow", 4000), ("heat", 9000), ("valve", 14_000), ("fan", 19_000), ("rpm", 24_000)]:
+        frame = biased(frame, sensor, 3 * frame[sensor].std() * ((row > start) & (row < start + 500)), 0)
+    frame = frame.add_prefix("Site 4.Line 12.Compressor station.")
+    pd.concat(frame.assign(asset=f"pump-{number}") for number in range(40)).to_parquet(tmp_path / "plant.parquet")
+    flags = ["--learn-until", at(3000).isoformat(), "--report", tmp_path / "out.html"]
+    interwoven("replay", tmp_path / "plant.parquet", *flags)
+    assert "200 incidents</strong> in 1,000,000 rows" in (tmp_path / "out.html").read_text()
     assert (tmp_path / "out.html").stat().st_size < 10**7
 
 
 def traced(frame, frames):
     [history] = histories_of(frame, "rig", Settings().files)
     result = backtest(history, settings_from({"learn_until": LEARN_UNTIL, "refit": False}))
-    view = View(result.alerts[0].evidence[0].equation, frames, history.start, history.end)
+    view = View(result.alerts[-1].evidence[0].equation, frames, history.start, history.end)
     scores, [thinned] = trace(result.run, [view])
     return result, scores, thinned
 

@@ -66,7 +66,7 @@ def download(page, title, folder):
 
 def test_a_simulated_plant_shows_its_graph_and_its_fault(page):
     page.get_by_text("A simulated plant", exact=True).click()
-    expect(page.get_by_text("pump-1: ")).to_contain_text("among 10 sensors")
+    expect(page.get_by_text("relations among 10 sensors")).to_contain_text("pump-1: ")
     view(page, "Groups and graph")
     expect(page.get_by_text("Aligned groups")).to_be_visible()
     expect(page.get_by_test_id("stText").filter(has_text="current")).to_contain_text("power")
@@ -102,6 +102,7 @@ def test_what_is_tuned_and_downloaded_works_unchanged_in_replay_python_and_a_wor
     choose(page, "Sensor", "heat")
     expect(equation).to_contain_text("heat = ")
     before = page.get_by_text("pump [7]: ").inner_text()
+    page.wait_for_selector("[data-test-script-state=notRunning]")  # Until then, the last sensor's switch is there.
     page.get_by_text("Keep this relation").click()
     expect(page.get_by_text("pump [7]: ")).not_to_have_text(before)
     choose(page, "Sensor", "flow")

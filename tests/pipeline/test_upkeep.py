@@ -71,6 +71,12 @@ def test_a_drift_in_the_dependencies_leads_to_a_refit_that_is_tried_and_recorded
     assert not any({"a", "b"} & set(alert.suspects) for alert in monitor.alerts)
 
 
+@pytest.mark.parametrize("sensors", [["rpm", "valve", "flow"], list(rig(1))])
+def test_an_asset_of_few_sensors_that_learned_for_long_has_room_to_refit(sensors):
+    frame = rig(40_000)[sensors].assign(new=rig(40_000, seed=1)["fan"].where(np.arange(40_000) > 11_000))
+    assert done(monitored(frame, learn_until=at(10_000))) == ["learned", "refitted"]
+
+
 def test_a_steady_asset_is_not_refitted():
     assert done(monitored(rig(30_000), half_life="500s")) == ["learned"]
 
