@@ -79,7 +79,7 @@ def time_axis(axes: Axes, start: int, end: int) -> None:
     axes.xaxis.set_major_locator(locator)
     formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%M:%S"]
     zeros = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
-    day = "%d %b %Y, UTC" if start // DAY == end // DAY else "%Y, UTC"  # Otherwise midnight has the date.
+    day = "%d %b %Y, UTC" if end - start < DAY // 4 or start // DAY == end // DAY else "%Y, UTC"
     offsets = ["UTC", "%Y, UTC", "%Y, UTC", day, day, "%d %b %Y %H:%M, UTC"]
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, None, formats, offsets, zeros))  # type: ignore[no-untyped-call]
     axes.set_xlim(dates(start), dates(max(end, start + 1_000_000)))

@@ -26,6 +26,8 @@ IMAGE_ENV = dict(pair.split("=") for pair in shlex.split(re.search(r"^ENV (.+)",
 def services():
     program = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
     require(program[0], "Docker Compose 2 or newer")
+    if subprocess.run([*program, "version"], capture_output=True).returncode:
+        pytest.skip("install Docker Compose 2 or newer")
     return json.loads(
         subprocess.check_output([*program, "-f", ROOT / "deploy/compose.yaml", "config", "--format=json"])
     )["services"]
