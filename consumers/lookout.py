@@ -10,6 +10,7 @@ from interwoven.consumers.partition import Partition
 from interwoven.consumers.state.records import Pointer
 from interwoven.consumers.state.topics import Reader
 from interwoven.producers.client.connecting import CONNECT_SECONDS, UnavailableError
+from interwoven.producers.client.polling import log_connection
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
 from interwoven.schemas.times import SECOND, parse_duration
@@ -40,6 +41,7 @@ class Lookout:
         self._stall_seconds = parse_duration(settings.stall_after) / SECOND
         self._directory: dict[int, tuple[Pointer, set[str]]] = {}  # The established assets of each partition.
         self._heard, self._stop = time.monotonic(), Event()
+        self._was_connected = True
         self.progress: dict[Partition, Progress] = {}
         self.splits: dict[str, list[int]] = {}  # This worker's assets that are on several partitions.
         self.stalled: list[int] = []
@@ -63,16 +65,24 @@ class Lookout:
                     directory_due = time.monotonic() + DIRECTORY_SECONDS
                     self._find_splits(dict(self._partitions))
             except Exception as error:  # Nothing may end this thread: the watchdog would go blind.
+                self._log_outages()
                 if not self.connected:  # A restart would not bring the broker back.
                     self.stalled = []
                 if not isinstance(error, UnavailableError) and complaint != (complaint := str(error)):
                     log.warning("cannot look at the topics: %s", error, exc_info=not isinstance(error, InterwovenError))
         self._reader.close()
 
+    def _log_outages(self) -> None:
+        if self._was_connected != self.connected:
+            self._was_connected = not self._was_connected
+            log_connection(self._was_connected)
+
     def _measure(self, partitions: list[Partition]) -> None:
         now, was_connected, progress = time.time(), self.connected, {}
         ends = self._reader.ends(self._reader.topics.readings, {0, *(one.number for one in partitions)})
+        self._log_outages()  # The answer may have taken the whole of one.
         self._heard = time.monotonic()
+        self._log_outages()
         for partition in partitions:
             end, position = ends[partition.number], partition.position or 0
             seen = progress[partition] = self.progress.get(partition) or Progress(end, now, 0.0)

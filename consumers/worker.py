@@ -16,7 +16,6 @@ from interwoven.consumers.tally import Tally
 from interwoven.pipeline.asset import Asset
 from interwoven.producers.client.connecting import RETRY_SECONDS, UnavailableError
 from interwoven.producers.client.looking import verify_cleanup
-from interwoven.producers.client.polling import log_connection
 from interwoven.schemas.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -35,7 +34,6 @@ class Worker:
         self._last_served = -1
         self._restoring: tuple[Partition, Iterator[None]] | None = None
         self._restore_steps = 0
-        self._was_connected = True
         self._unconfigured: set[int] = set()
         with ExitStack() as connections:
             self._reader = Reader(settings)
@@ -64,7 +62,6 @@ class Worker:
         """Works until told to stop, then saves its partitions and leaves its group."""
         with self._connections:
             while not stop.is_set():
-                self._log_outages()
                 try:
                     self._poll()
                     if self._subscription.is_member:  # A join is lost if it ends between two polls.
@@ -177,13 +174,7 @@ class Worker:
                 return
             stop.wait(RETRY_SECONDS)
 
-    def _log_outages(self) -> None:
-        if self._was_connected != self.lookout.connected:
-            self._was_connected = not self._was_connected
-            log_connection(self._was_connected)
-
     def _finish(self) -> None:
-        self._log_outages()
         if not self.lookout.connected:
             log.warning("Kafka is not answering, so the next owners go on from the last checkpoints")
             return

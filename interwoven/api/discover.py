@@ -16,6 +16,7 @@ from interwoven.producers.tables.history import History
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings, settings_from
 from interwoven.schemas.times import LATEST, to_datetime
+from interwoven.schemas.wording import counted
 
 
 def discover(frame: pd.DataFrame, **settings: Any) -> Model:
@@ -46,7 +47,9 @@ def learned(history: History, settings: Settings, end: int) -> Model:
         warnings.warn(f"left out {count:,} values as {reason}", stacklevel=3)
     model = monitor.model(history.name) if monitor.assets else None
     if model is None or model.frames < FEWEST_FRAMES:
+        rows = counted(sum(int((block.times < end).sum()) for block in history.blocks()), "row")
+        found = f", which make {model.frames}" if model else ""
         raise InterwovenError(
-            f"relations need at least {FEWEST_FRAMES} frames, and there are {model.frames if model else 0}"
+            f"relations need at least {FEWEST_FRAMES} frames; the table has {rows} to learn from{found}"
         )
     return structs.replace(model, provisional=False)
