@@ -9,7 +9,7 @@ from functools import cache
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks import files
+from benchmarks import files, mic
 from benchmarks.programs import local_broker
 from benchmarks.race import Course, rates
 
@@ -48,7 +48,8 @@ def main() -> None:
     options, results = parser.parse_args(), []
     rows = [row for row in ROWS if options.only in row.name]
     kinds = [kind for kind in files.KINDS if options.only in files.name_of(kind)]
-    if not rows and not kinds:
+    mics = [(size, one) for size in mic.SIZES for one in mic.ESTIMATORS if options.only in mic.name_of(size, one)]
+    if not rows and not kinds and not mics:
         parser.error(f"no row's name contains {options.only!r}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the broker and the contestant are stopped.
     with local_broker() if rows else nullcontext("") as bootstrap:
@@ -64,6 +65,7 @@ def main() -> None:
             ratio = rate(row.own, row.course) / rate(row.peer, row.peer_course)
             results.append((row.name, round(ratio, 3), row.target))
     results += [(files.name_of(kind), round(files.ratio(kind, options.laps), 3), files.TARGET) for kind in kinds]
+    results += [(mic.name_of(*one), round(mic.ratio(*one, options.laps), 3), mic.TARGET) for one in mics]
     if options.json:
         print(
             json.dumps([{"name": name, "ratio": ratio, "target": target} for name, ratio, target in results], indent=2)

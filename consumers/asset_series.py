@@ -4,11 +4,13 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from interwoven.pipeline.asset import Asset
+from interwoven.pipeline.dependencies.information import strongest_edges
 from interwoven.pipeline.status import edges_of, residuals_of, status_of
 from interwoven.pipeline.upkeep.configure import waiting_keys
 from interwoven.schemas.times import SECOND
@@ -23,6 +25,10 @@ MOST_NEWCOMERS = 200
 
 # Series of each per-sensor metric, for one asset.
 ASSET_DETAIL_SERIES = 200
+
+# Edges of mutual information that are exported: those at least this strong, found anew after so many glimpses.
+LEAST_INFORMATION = 0.5
+NEW_GLIMPSES = 32
 
 # Unwatched sensors that are named for one asset. Its coverage counts them all.
 UNWATCHED_SERIES = 10
@@ -50,6 +56,7 @@ _ASSET_METRICS = {
     "sensor_residual": (["sensor"], "Actual less expected, in the sensor's units"),
     "sensor_score": (["sensor"], "The sensor's residual over its tolerance; above 1 is abnormal"),
     "dependency_correlation": (["source", "target"], "The present correlation along an edge of the dependency graph"),
+    "dependency_information": (["source", "target", "lag"], "Mutual information, on the scale of a correlation"),
     "relation_info": (["sensor", "form", "provisional", "equation"], "1 for each relation between sensors"),
 }
 
@@ -69,6 +76,7 @@ class AssetCollector(Collector):
     ) -> None:
         self._assets, self._surroundings, self._detail_sensors = assets, surroundings, detail_sensors
         self._has_failed = False
+        self._edges: WeakKeyDictionary[Asset, tuple[int, list[_Series]]] = WeakKeyDictionary()
 
     def collect(self) -> Iterable[Metric]:
         families = {
@@ -99,12 +107,30 @@ class AssetCollector(Collector):
 
     def _described(self, asset: Asset, is_whole: bool, surroundings: Surroundings) -> list[_Series]:
         try:
-            return [*_overview(asset, surroundings), *_detail(asset, is_whole)]
+            return [
+                *_overview(asset, surroundings),
+                *_detail(asset, is_whole),
+                *(self._information(asset) if is_whole else ()),
+            ]
         except Exception:  # One asset must not take the others' series with it.
             if not self._has_failed:
                 log.exception("cannot describe %r", asset.name, extra={"event": "failure", "asset": asset.name})
             self._has_failed = True
             return [("asset_status", ["degraded", "failed"], 1)]
+
+    def _information(self, asset: Asset) -> list[_Series]:
+        if not (running := asset.running):
+            return []
+        edition = int(running.arrays.head[0]["glimpses"]) // NEW_GLIMPSES
+        if asset not in self._edges or self._edges[asset][0] != edition:
+            columns = dict(islice(asset.columns.items(), len(running.arrays.sensors)))
+            edges = islice(strongest_edges(running.arrays, columns), ASSET_DETAIL_SERIES)
+            strong = (one for one in edges if one.strength >= LEAST_INFORMATION)
+            self._edges[asset] = (
+                edition,
+                [("dependency_information", [a, b, str(lag)], size) for a, b, size, lag in strong],
+            )
+        return self._edges[asset][1]
 
 
 def _incidents(copies: list[Asset]) -> Iterator[_Series]:

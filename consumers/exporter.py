@@ -98,4 +98,5 @@ class PartitionCollector(Collector):
                 families["consumer_lag_messages"].add_metric(label, max(seen.end - (partition.position or 0), 0))
                 if seen.read_until:
                     families["consumer_lag_seconds"].add_metric(label, max(time.time() - seen.read_until, 0))
-        return families.values()
+        meaning = "0 once Kafka has not answered for some seconds"
+        return [*families.values(), GaugeMetricFamily("interwoven_kafka_connected", meaning, lookout.connected)]

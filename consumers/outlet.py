@@ -11,6 +11,7 @@ from interwoven.producers.client.sending import Sender
 from interwoven.schemas.command import Command, Configure
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
+from interwoven.schemas.summary import Summary
 from interwoven.schemas.wording import counted
 
 log = logging.getLogger(__name__)
@@ -22,7 +23,7 @@ MOST_TRACEBACKS = 100
 class Outlet:
     def __init__(self, settings: Settings) -> None:
         self._topics = topics = settings.topics
-        self.sender = Sender(settings, topics.alerts, topics.rejected, topics.state, compressed=True)
+        self.sender = Sender(settings, topics.alerts, topics.rejected, topics.state, topics.summaries, compressed=True)
         self._reasons: set[str] = set()
         self._tracebacks = 0
 
@@ -44,6 +45,10 @@ class Outlet:
                 self._reasons.add(rejection.reason)
                 message, fields = "rejected %s: %r. Later ones go only to %s", {"reason": rejection.reason}
                 log.warning(message, key, rejection.detail, self._topics.rejected, extra=fields | {"event": "rejected"})
+
+    def tell(self, summaries: list[Summary]) -> None:
+        for summary in summaries:
+            self.sender.send(self._topics.summaries, summary.asset.encode(), msgspec.json.encode(summary))
 
 
 def send_changed_settings(settings: Settings, partition: Partition) -> None:

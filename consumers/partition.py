@@ -15,7 +15,9 @@ from interwoven.consumers.state.records import Manifest
 from interwoven.consumers.tally import Tally
 from interwoven.pipeline.engine import Engine
 from interwoven.pipeline.ports import Output, Record
+from interwoven.pipeline.summaries.summariser import MOST_HELD_CELLS, Summariser
 from interwoven.schemas.settings import Settings
+from interwoven.schemas.summary import Summary
 from interwoven.schemas.times import SECOND, parse_duration
 from interwoven.schemas.wording import counted
 
@@ -24,6 +26,9 @@ log = logging.getLogger(__name__)
 # A checkpoint is due once a replay would take this many times as long as the last one took, and at least this long.
 WORTHWHILE = 20
 LEAST_SECONDS = 5
+
+# Summaries wait this long, so that a backlog is not told bucket by bucket, unless they are many.
+SUMMARY_SECONDS = 5
 
 Phase = Literal["restoring", "replaying", "live", "unserved"]
 
@@ -40,6 +45,8 @@ class Partition:
     def __init__(self, number: int, settings: Settings, store: Store, tally: Tally) -> None:
         self.number, self._settings, self._tally = number, settings, tally
         self.engine, self._ledger = Engine(settings, guarded=True), Ledger(store, settings.consumer_group, number)
+        self.engine.summariser = self._summariser = Summariser(self.engine.roster)
+        self._summarised_at = time.monotonic()
         self._keeper = Keeper(self.engine.roster, self._ledger)
         self.phase: Phase = "restoring"
         self.position: int | None = None  # The next offset to process. None for wherever the partition starts.
@@ -116,6 +123,14 @@ class Partition:
         self._tally.add(before - self.waiting, output)
         self._work_seconds += time.monotonic() - began
         return output
+
+    def summaries(self, at_once: bool) -> list[Summary]:
+        """Those that are due. The caller sends them all before any checkpoint."""
+        is_due = time.monotonic() - self._summarised_at >= SUMMARY_SECONDS or self._summariser.held >= MOST_HELD_CELLS
+        if not (at_once or is_due):
+            return []
+        self._summarised_at = time.monotonic()
+        return self._summariser.take()
 
     def hurry_for(self, names: Iterable[str]) -> None:
         """Others know of its assets only from its checkpoints."""

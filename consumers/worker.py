@@ -140,6 +140,7 @@ class Worker:
             is_short = partition.is_restored and not partition.waiting and seen and seen.is_standing
             if is_short and (position := self._subscription.position(number)) is not None:
                 partition.skip_to(position)
+            self._outlet.tell(partition.summaries(at_once=False))
             partition.hurry_for(self.lookout.splits)
             if number in self._unconfigured and partition.has_caught_up:
                 self._unconfigured.remove(number)
@@ -148,6 +149,7 @@ class Worker:
             self._save(due)
 
     def _save(self, partition: Partition) -> None:
+        self._outlet.tell(partition.summaries(at_once=True))
         try:
             partition.save()
         except SupersededError:

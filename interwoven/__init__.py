@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from interwoven.api.detector import RelationDetector
     from interwoven.api.discover import discover
+    from interwoven.api.influence import influences
+    from interwoven.api.mic import mic
     from interwoven.api.monitor import Monitor
     from interwoven.api.sparse import SparseFit, fit_sparse
+    from interwoven.pipeline.cascades.model import InfluenceModel
     from interwoven.pipeline.relations.model import Model, Relation
     from interwoven.producers.publisher import Publisher
     from interwoven.schemas.alert import Alert
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Alert",
+    "InfluenceModel",
     "InterwovenError",
     "Model",
     "Monitor",
@@ -24,11 +28,14 @@ __all__ = [
     "SparseFit",
     "discover",
     "fit_sparse",
+    "influences",
+    "mic",
 ]
 
 # Imported on first use, so that the command line starts without numba and pandas.
 _HOMES = {
     "Alert": "schemas.alert",
+    "InfluenceModel": "pipeline.cascades.model",
     "InterwovenError": "schemas.errors",
     "Model": "pipeline.relations.model",
     "Monitor": "api.monitor",
@@ -38,6 +45,8 @@ _HOMES = {
     "SparseFit": "api.sparse",
     "discover": "api.discover",
     "fit_sparse": "api.sparse",
+    "influences": "api.influence",
+    "mic": "api.mic",
 }
 
 

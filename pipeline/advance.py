@@ -7,46 +7,57 @@ import numpy as np
 
 from interwoven.pipeline import compiled, state
 from interwoven.pipeline.compiled import Floats, Ints, Record, Records, fingerprint, kernel, step
-from interwoven.pipeline.dependencies import moments
+from interwoven.pipeline.dependencies import glimpses, moments
 from interwoven.pipeline.duty import running
 from interwoven.pipeline.frames import align, on_change
 from interwoven.pipeline.health import checks
 from interwoven.pipeline.intake import rows as row_table
+from interwoven.pipeline.learning import stops
 from interwoven.pipeline.residuals import following, glitches, predict, recovery, score, tape
 from interwoven.pipeline.residuals.tape import Reel
 from interwoven.pipeline.state import Arrays
+from interwoven.pipeline.summaries import cells
+from interwoven.pipeline.summaries.cells import Sheet
 
 # One asset's share of a batch: rows[next:end]. `last` is the row that it looked at last.
 TASK = np.dtype([(name, "i8") for name in ("slot", "next", "end", "last", "signal")])
 
-# Why a task stopped: its rows ran out, the asset has something to attend to, or the next row is for Python.
-DONE, WAKE, ROW = 0, 1, 2
+# Why a task stopped: its rows ran out, it has something to attend to, the next row is for Python, or the sheet is full.
+DONE, WAKE, ROW, SPILL = range(4)
 
 
 @step
-def _close_frames(arrays: Arrays, reel: Reel) -> bool:
-    """Close every frame that is ready. False if Python must look first."""
+def _close_frames(arrays: Arrays, reel: Reel, sheet: Sheet, slot: int) -> int:
+    """Close every frame that is ready, unless Python must look first."""
     head = arrays.head[0]
     while head.count < head.wake_count and head.next_index < head.wake_index:
+        if cells.is_full(arrays, sheet):
+            return SPILL
+        cells.note_status(arrays, sheet, slot)
         if not align.can_close(arrays):
-            return True
+            return DONE
         if not align.skip_long_gap(arrays):
             align.close_frame(arrays)
             moments.update_moments(arrays)
+            glimpses.take_glimpse(arrays)
             running.update_duty(arrays)
+            cells.sum_frame(arrays, sheet, slot)
             checks.check_sensors(arrays)
             glitches.excuse_glitch(arrays)
             score.score_frame(arrays)
             tape.record_frame(arrays, reel)
-    return False
+    return WAKE
 
 
 @step
-def _run_task(arrays: Arrays, task: Record, rows: Records, words: Ints, numbers: Floats, reel: Reel) -> int:
+def _run_task(
+    arrays: Arrays, task: Record, rows: Records, words: Ints, numbers: Floats, reel: Reel, sheet: Sheet
+) -> int:
     head, lateness = arrays.head[0], len(arrays.open) - 1
-    while _close_frames(arrays, reel):
-        if task.next == task.end:
-            return DONE
+    while True:
+        signal = _close_frames(arrays, reel, sheet, task.slot)
+        if signal != DONE or task.next == task.end:
+            return signal
         task.last = task.next
         row: Record = rows[task.next]
         index = align.index_of(arrays, row.time)
@@ -58,17 +69,17 @@ def _run_task(arrays: Arrays, task: Record, rows: Records, words: Ints, numbers:
             columns, values = words[row.columns : row.columns + row.width], numbers[row.values : row.values + row.width]
             row.late = align.place(arrays, row.time, columns, values)
             task.next += 1
-    return WAKE
 
 
 def _build(sources: int) -> Callable[..., int]:
     @kernel
-    def advance(tasks: Records, addresses: Ints, rows: Records, words: Ints, numbers: Floats, *reel: Any) -> int:
-        """An asset without an address has no frames yet. A reel's arrays come one by one, which is quicker to call."""
+    def advance(tasks: Records, addresses: Ints, rows: Records, words: Ints, numbers: Floats, *outlets: Any) -> int:
+        """An asset without an address has no frames yet. Outlets' arrays come one by one, which is quicker to call."""
+        reel, sheet = Reel(*outlets[:3]), Sheet(*outlets[3:])
         for at in range(len(tasks)):
             task = tasks[at]
             if addresses[task.slot]:
-                task.signal = _run_task(state.attach(addresses[task.slot]), task, rows, words, numbers, Reel(*reel))
+                task.signal = _run_task(state.attach(addresses[task.slot]), task, rows, words, numbers, reel, sheet)
             else:
                 task.signal = ROW if task.next < task.end else DONE
         return sources
@@ -77,5 +88,19 @@ def _build(sources: int) -> Callable[..., int]:
 
 
 _FRAMING = (compiled, state, row_table, align, on_change)
-_SOURCES = (*_FRAMING, moments, running, checks, glitches, predict, following, recovery, score, tape)
+_SOURCES = (
+    *_FRAMING,
+    moments,
+    glimpses,
+    running,
+    stops,
+    cells,
+    checks,
+    glitches,
+    predict,
+    following,
+    recovery,
+    score,
+    tape,
+)
 advance = _build(fingerprint(*_SOURCES))

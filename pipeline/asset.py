@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec import structs
 
+from interwoven.pipeline.dependencies.information import hints_of
 from interwoven.pipeline.duty.gates import with_gates
 from interwoven.pipeline.duty.spans import Span
 from interwoven.pipeline.frames import grid
@@ -25,6 +26,7 @@ from interwoven.pipeline.ports import Output
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.residuals.program import as_it_stands, with_model
 from interwoven.pipeline.state import NEVER, SOUND, Arrays, address_table, widened
+from interwoven.pipeline.summaries.marks import sensor_of, with_marks
 from interwoven.pipeline.upkeep.study import Planner
 from interwoven.pipeline.upkeep.versions import Versions
 from interwoven.schemas.condition import parse_condition
@@ -99,6 +101,7 @@ class Asset:
         for clause in self.clauses:
             if clause.state is not None and clause.column in self.columns:
                 self.states[clause.sensor] = list(dict.fromkeys([*self.states.get(clause.sensor, ()), clause.state]))
+        self.mark()
 
     @property
     def is_newcomer(self) -> bool:
@@ -138,12 +141,18 @@ class Asset:
                 self.run_on(widened(self.running.arrays, len(columns)), self.running.model)
             self.columns = columns
             self.declare_on_change()
+            self.mark()
         return new[room:]
 
     def declare_on_change(self, sensors: Iterable[str] = ()) -> None:
         self.on_change = sorted({*self.on_change, *sensors})
         if self.running:
             declare(self.running.arrays, self.columns, set(self.on_change), self.settings)
+
+    def mark(self) -> None:
+        if self.running:
+            sensors = (sensor_of(column, self.states) for column in self.columns)
+            self.run_on(with_marks(self.running.arrays, sensors, self.settings), self.running.model)
 
     def run_on(self, arrays: Arrays, model: Model | None) -> None:
         self._table = address_table(arrays)
@@ -181,7 +190,8 @@ class Asset:
         arrays = self.running.arrays
         step, until = int(arrays.head[0]["step"]), grid.time_of(arrays, arrays.head[0]["next_index"])
         table, span = self.table(self.sample.finished(arrays)), self.period.taught(arrays) * step
-        return structs.replace(discover_model(table, self.settings, step, until, span), provisional=provisional)
+        model = discover_model(table, self.settings, step, until, span, hints_of(arrays, self.columns))
+        return structs.replace(model, provisional=provisional)
 
     def install(self, model: Model, afresh: bool = False) -> None:
         """Unless `afresh`, relations that the present model has too go on as they were."""

@@ -36,6 +36,11 @@ def vector_kernel(function: _F) -> _F:
     return cast(_F, numba.njit(cache=True, fastmath={"reassoc", "contract"}, **_OPTIONS)(function))
 
 
+def least_kernel(function: _F) -> _F:
+    """A kernel that never meets NaN, so that its searches for a minimum run in vector registers."""
+    return cast(_F, numba.njit(cache=True, fastmath={"reassoc", "nnan", "nsz"}, **_OPTIONS)(function))
+
+
 def step(function: _F) -> _F:
     """Compile a function that only kernels call."""
     return cast(_F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from interwoven.pipeline.advance import DONE, TASK, WAKE, advance
+from interwoven.pipeline.advance import DONE, SPILL, TASK, WAKE, advance
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.attend import attend
 from interwoven.pipeline.commands import carry_out
@@ -18,6 +18,8 @@ from interwoven.pipeline.ports import Message, Output, Record
 from interwoven.pipeline.residuals.tape import NO_REEL
 from interwoven.pipeline.roster import Room, Roster
 from interwoven.pipeline.snapshot import restore, snapshot
+from interwoven.pipeline.summaries.cells import NO_SHEET
+from interwoven.pipeline.summaries.summariser import Summariser
 from interwoven.pipeline.tap import Tap
 from interwoven.pipeline.waiting import flush, give_up_rows, hold
 from interwoven.schemas.block import Block
@@ -45,6 +47,7 @@ class Engine:
         self._settings, self._guarded = settings, guarded
         self._max_future = parse_duration(settings.max_future)
         self.tap: Tap | None = None
+        self.summariser: Summariser | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
         """A copy goes through snapshots. Copied field by field, its kernels would write to the original's arrays."""
@@ -86,15 +89,21 @@ class Engine:
         for asset in batch.evicted:
             give_up_rows(asset, batch.output)
         for asset in [*batch.evicted, *batch.forgotten]:
+            if self.summariser:
+                self.summariser.forget(asset)
             self.roster.free(asset)
 
     def _advance(self, rows: Rows, origin_of: _Origins, batch: Batch) -> None:
-        tasks = _tasks(rows.table["slot"])
+        tasks, sheet = _tasks(rows.table["slot"]), self.summariser.sheet if self.summariser else NO_SHEET
         while len(tasks):
             with self.tap.listening(self.roster) if self.tap else _DEAF as reel:
-                advance(tasks, self.roster.addresses, rows.table, rows.words, rows.numbers, *reel)
+                advance(tasks, self.roster.addresses, rows.table, rows.words, rows.numbers, *reel, *sheet)
             tasks = tasks[tasks["signal"] != DONE]
+            if self.summariser and (tasks["signal"] == SPILL).any():
+                self.summariser.spill()
             for task in tasks:
+                if task["signal"] == SPILL:
+                    continue
                 asset = self.roster.by_slot[task["slot"]]
                 batch.waking.add(asset)
                 with contained(asset, batch.output, self._guarded):

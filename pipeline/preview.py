@@ -10,6 +10,7 @@ from interwoven.pipeline.frames.grid import time_of
 from interwoven.pipeline.intake.rows import SKIPPED, Layout, Rows
 from interwoven.pipeline.residuals.tape import NO_REEL
 from interwoven.pipeline.state import NEVER, Arrays, address_table
+from interwoven.pipeline.summaries.cells import NO_SHEET
 
 
 def note_gap(asset: Asset) -> None:
@@ -29,7 +30,7 @@ def score_as_next_frame(asset: Asset, values: Mapping[str, float], after_gap: bo
     rows = Rows.of([layout.head, layout.pack_row(1, time_of(arrays, index), *values.values())], 1, 1)
     task, addresses = np.zeros(1, TASK), np.array([table.ctypes.data], np.int64)
     task["end"], head["wake_count"], head["wake_index"] = len(rows.table), NEVER, index + 1
-    advance(task, addresses, rows.table, rows.words, rows.numbers, *NO_REEL)
+    advance(task, addresses, rows.table, rows.words, rows.numbers, *NO_REEL, *NO_SHEET)
     head["due_index"] = index  # Close the frame even if a sensor is lacking.
-    advance(task, addresses, rows.table, rows.words, rows.numbers, *NO_REEL)
+    advance(task, addresses, rows.table, rows.words, rows.numbers, *NO_REEL, *NO_SHEET)
     return float(head["score"])

@@ -27,6 +27,10 @@ TIGHT, LOOSE, QUICK = range(3)
 # Further faults on an asset join its newest incident.
 MAX_INCIDENTS = 8
 
+# The frames that the nonlinear dependencies are estimated from, and the lags at which each is binned.
+GLIMPSES = 256
+LAGS = (0, 2, 8, 24)
+
 
 def _record(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
@@ -80,6 +84,13 @@ HEAD = _record(
     peak_score="f8",  # The highest since learning ended, its sensor and its frame.
     peak_column="i8",
     peak_index="i8",
+    glimpses="i8",  # Taken so far, and when the next is due.
+    glimpse_count="i8",
+    bucket="i8",  # The length of a summary's bucket, and the end of the one that is open.
+    bucket_end="i8",
+    summed_index="i8",  # The last frame that was added to one.
+    told_status="i8",
+    is_news="i8",  # Whether its status is to be told even if it is the same.
 )
 SENSOR = _record(
     known_from="i8",  # The first frame that waits for this sensor.
@@ -123,6 +134,7 @@ GATE = _record(
     motion="f8",
     runs_above="f8",  # While it is, the asset is neither stopped nor idle, whatever the other gates say.
 )
+MARK = _record(column="u4", is_outcome="u4", frames="i8", total="f8")  # A setting or an outcome, in the open bucket.
 INPUT = _record(
     column="u4",
     lag="i2",
@@ -219,6 +231,8 @@ class Arrays(NamedTuple):
     incidents: Records
     gates: Records
     teaches: NDArray[np.uint8]  # For each row of the history, whether it may be learned from.
+    glimpses: NDArray[np.uint8]  # [lag·GLIMPSES + place, sensor]
+    marked: Records
 
 
 def new_arrays(open_depth: int, history_depth: int, width: int) -> Arrays:
@@ -242,15 +256,16 @@ def new_arrays(open_depth: int, history_depth: int, width: int) -> Arrays:
         incidents=np.zeros(MAX_INCIDENTS, INCIDENT),
         gates=np.zeros(0, GATE),
         teaches=np.ones(history_depth, np.uint8),
+        glimpses=np.zeros((len(LAGS) * GLIMPSES, width), np.uint8),
+        marked=np.zeros(0, MARK),
     )
 
 
 def widened(arrays: Arrays, width: int) -> Arrays:
     """The same state with room for more sensors."""
     room = new_arrays(len(arrays.open), len(arrays.history), width)
-    grown = {
-        name: getattr(room, name) for name in ("sensors", "open", "history", "marks", "mean", "covariance", "work")
-    }
+    names = ("sensors", "open", "history", "marks", "mean", "covariance", "work", "glimpses")
+    grown = {name: getattr(room, name) for name in names}
     for name, new in grown.items():
         old = getattr(arrays, name)
         new[tuple(map(slice, old.shape))] = old
@@ -287,4 +302,6 @@ def attach(address: int) -> Arrays:
         carray(pointer(table[13, 0]), table[13, 1], INCIDENT),
         carray(pointer(table[14, 0]), table[14, 1], GATE),
         carray(pointer(table[15, 0]), table[15, 1], np.uint8),
+        carray(pointer(table[16, 0]), (table[16, 1], width), np.uint8),
+        carray(pointer(table[17, 0]), table[17, 1], MARK),
     )

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.compiled import Floats
+from interwoven.pipeline.dependencies.information import ties_of
 from interwoven.pipeline.dependencies.moments import correlation_of, covariance_of
 from interwoven.pipeline.frames.grid import time_of
 from interwoven.pipeline.frames.on_change import holding
@@ -135,6 +136,13 @@ def dependencies_of(asset: Asset) -> Dependencies:
     sensors = [name for name in _reporting(asset, running.arrays) if weights[asset.columns[name]]]
     columns = np.array([asset.columns[name] for name in sensors], np.int64)
     return Dependencies(sensors, running.arrays.mean[columns], covariance_of(running.arrays, columns))
+
+
+def information_of(asset: Asset) -> Floats:
+    """Between the sensors of its dependencies, at whichever lag it is highest, on the scale of a correlation."""
+    columns = {name: asset.columns[name] for name in dependencies_of(asset).sensors}
+    rows = [one.strength.max(axis=1) for one in ties_of(asset.running.arrays, columns)] if asset.running else []
+    return np.asarray(np.reshape(rows, (len(columns), len(columns))) + np.eye(len(columns)))
 
 
 def residuals_of(asset: Asset) -> list[Residual]:

@@ -69,6 +69,7 @@ def _start(asset: Asset, output: Output) -> HeldRows:
     head["expected"] = len(asset.held.readings)
     asset.run_on(arrays, None)
     asset.declare_on_change()
+    asset.mark()
     if asset.preset:
         asset.begin_watching(asset.preset, memory=None)
     else:

@@ -11,6 +11,7 @@ from interwoven.schemas.command import Command
 from interwoven.schemas.reading import Reading
 from interwoven.schemas.rejection import Rejection
 from interwoven.schemas.settings import Settings
+from interwoven.schemas.summary import Summary
 
 TYPES = {
     "reading": Reading,
@@ -19,6 +20,7 @@ TYPES = {
     "alert": Alert,
     "alert-event": AlertEvent,
     "rejection": Rejection,
+    "summary": Summary,
     "settings": Settings,
 }
 

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-from collections.abc import Callable
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, TypeVar
@@ -10,12 +9,14 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct, structs
 
+from interwoven.schemas.checks import check_durations, parsed
 from interwoven.schemas.condition import parse_condition
 from interwoven.schemas.connection import parse_connection
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.feeds import FileSettings, MappingSettings
+from interwoven.schemas.fleet import FleetSettings
 from interwoven.schemas.limits import MAX_LAG, MAX_MAGNITUDE
-from interwoven.schemas.times import duration_text, parse_duration, parse_span, parse_time, to_datetime, to_micros
+from interwoven.schemas.times import duration_text, parse_span, parse_time, to_datetime, to_micros
 from interwoven.schemas.topics import Topics
 
 
@@ -86,16 +87,21 @@ class AssetSettings(RelationSettings, frozen=True, kw_only=True):
     settle_for: Annotated[str, Meta(description="How long after a stop nothing is judged")] | None = None
     exclude: Annotated[tuple[str, ...], Meta(description="Spans not to learn from, each START/END")] | None = None
     refit: Annotated[bool, Meta(description="Refit by itself when that is safe. Default: true")] | None = None
+    settings: Annotated[tuple[str, ...], Meta(description="Sensors that someone sets, by name or pattern")] | None = (
+        None
+    )
+    outcomes: Annotated[tuple[str, ...], Meta(description="Sensors that neighbours' settings may move")] | None = None
+    summary_every: Annotated[str, Meta(description="The bucket of their means. Default: 1m")] | None = None
     sensor: Annotated[dict[str, RelationSettings], Meta(description="Overrides by sensor name")] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_durations(self, "step", "learn_for", "half_life")
-        _check_durations(self, "lateness", "settle_for", least=0)
+        check_durations(self, "step", "learn_for", "half_life", "summary_every")
+        check_durations(self, "lateness", "settle_for", least=0)
         if self.off_when is not None:
-            _parsed("off_when", parse_condition, self.off_when)
+            parsed("off_when", parse_condition, self.off_when)
         for span in self.exclude or ():
-            _parsed("exclude", parse_span, span)
+            parsed("exclude", parse_span, span)
         for name in self.sensor or ():
             self.for_sensor(name)
 
@@ -105,6 +111,22 @@ class AssetSettings(RelationSettings, frozen=True, kw_only=True):
 
     def differences(self, other: "AssetSettings") -> tuple[str, ...]:
         return tuple(key for key in AssetSettings.__struct_fields__ if getattr(self, key) != getattr(other, key))
+
+    @property
+    def has_roles(self) -> bool:
+        return bool(
+            self.settings or self.outcomes or any(one.type == "setting" for one in (self.sensor or {}).values())
+        )
+
+    def role_of(self, name: str) -> Literal["setting", "outcome"] | None:
+        """A name counts before a pattern, and then an outcome before a setting."""
+        if name in (self.outcomes or ()):
+            return "outcome"
+        if name in (self.settings or ()) or (self.sensor or {}).get(name, self).type == "setting":
+            return "setting"
+        if any(matches(pattern, name) for pattern in self.outcomes or ()):
+            return "outcome"
+        return "setting" if any(matches(pattern, name) for pattern in self.settings or ()) else None
 
     def for_sensor(self, name: str) -> RelationSettings:
         return _layered(RelationSettings, self, (self.sensor or {}).get(name, self))
@@ -133,13 +155,14 @@ class Settings(AssetSettings, frozen=True, kw_only=True):
     log_level: Literal["debug", "info", "warning"] = "info"
     files: Annotated[FileSettings, Meta(description="How files are read")] = FileSettings()
     mapping: Annotated[MappingSettings, Meta(description="How route and mqtt read messages")] = MappingSettings()
+    fleet: Annotated[FleetSettings, Meta(description="What is found across assets")] = FleetSettings()
     assets: Annotated[dict[str, AssetSettings], Meta(description="Overrides by asset pattern; later ones win")] = {}
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_durations(self, "max_future", "checkpoint_every", "session_timeout", "stall_after")
+        check_durations(self, "max_future", "checkpoint_every", "session_timeout", "stall_after")
         if self.bootstrap:
-            _parsed("bootstrap", parse_connection, self.bootstrap)
+            parsed("bootstrap", parse_connection, self.bootstrap)
         for override in self.assets.values():
             _layered(AssetSettings, self, override)
 
@@ -156,6 +179,9 @@ class Settings(AssetSettings, frozen=True, kw_only=True):
         return _layered(AssetSettings, self, *matching)
 
 
+TABLES: dict[str, type[Struct]] = {"files": FileSettings, "mapping": MappingSettings, "fleet": FleetSettings}
+
+
 def matches(pattern: str, asset: str) -> bool:
     return pattern == asset or fnmatchcase(asset, pattern)
 
@@ -169,13 +195,12 @@ def settings_from(keys: dict[str, Any], source: str = "settings") -> Settings:
         if unknown := re.match(r"Object contains unknown field `(.*?)`(.*)", problem, re.DOTALL):
             close = difflib.get_close_matches(unknown[1], _keys_at(unknown[2]), n=1)
             problem = f"unknown setting {unknown[1]!r}{unknown[2]}" + (f"; did you mean {close[0]}?" if close else "")
-        problem = re.sub(r" - at `(files|mapping)`$", "", problem) if source == "flags" else problem
+        problem = re.sub(r" - at `(files|mapping|fleet)`$", "", problem) if source == "flags" else problem
         raise InterwovenError(f"{source}: {problem}") from None
 
 
 def _keys_at(place: str) -> tuple[str, ...]:
-    tables: dict[str, type[Struct]] = {" - at `files`": FileSettings, " - at `mapping`": MappingSettings}
-    return tables.get(place, Settings).__struct_fields__
+    return TABLES.get(place.removeprefix(" - at `").removesuffix("`"), Settings).__struct_fields__
 
 
 def _normalised(keys: dict[str, Any]) -> dict[str, Any]:
@@ -194,7 +219,6 @@ def _normalised(keys: dict[str, Any]) -> dict[str, Any]:
 
 
 _S = TypeVar("_S", bound=RelationSettings)
-_T = TypeVar("_T")
 
 
 def _layered(kind: type[_S], *layers: RelationSettings) -> _S:
@@ -205,17 +229,3 @@ def _layered(kind: type[_S], *layers: RelationSettings) -> _S:
             if value is not None and key in kind.__struct_fields__:
                 merged[key] = {**merged.get(key, {}), **value} if isinstance(value, dict) else value
     return kind(**merged)
-
-
-def _check_durations(settings: Struct, *keys: str, least: int = 1) -> None:
-    for key in keys:
-        text = getattr(settings, key)
-        if text is not None and _parsed(key, parse_duration, text) < least:
-            raise ValueError(f"{key} must be longer than zero")
-
-
-def _parsed(key: str, parse: Callable[[str], _T], text: str) -> _T:
-    try:
-        return parse(text)
-    except InterwovenError as error:
-        raise ValueError(f"{key}: {error}") from None

@@ -12,6 +12,7 @@ class Topics(NamedTuple):
     summaries: str
     knowledge: str
     rejected: str
+    agents: str
 
     @classmethod
     def under(cls, prefix: str) -> "Topics":
@@ -38,6 +39,7 @@ class Topics(NamedTuple):
             self.summaries: _kept_for(30),
             self.knowledge: compacted,
             self.rejected: _kept_for(7),
+            self.agents: compacted,
         }
 
 

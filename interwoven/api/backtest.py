@@ -8,9 +8,11 @@ from typing import NamedTuple
 from msgspec import structs
 
 from interwoven.api.monitor import Monitor
+from interwoven.pipeline.cascades.spells import Spells
 from interwoven.pipeline.learning.needs import FEW_FRAMES
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.status import Peak, Status, blind_shares, peak_of
+from interwoven.pipeline.summaries.summariser import MOST_HELD_CELLS, Summariser
 from interwoven.pipeline.tap import Tap
 from interwoven.pipeline.upkeep.exchange import export_model
 from interwoven.pipeline.upkeep.versions import Entry
@@ -19,6 +21,7 @@ from interwoven.producers.tables.history import History
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import AssetSettings, Settings
+from interwoven.schemas.summary import Summary
 from interwoven.schemas.times import format_time, to_datetime
 from interwoven.schemas.wording import counted, some
 
@@ -34,10 +37,22 @@ class Run(NamedTuple):
     own: AssetSettings
     model: Model | None
 
-    def replayed(self, on_rows: Callable[[int], None] = lambda rows: None, tap: Tap | None = None) -> Monitor:
+    def replayed(
+        self,
+        on_rows: Callable[[int], None] = lambda rows: None,
+        tap: Tap | None = None,
+        on_summary: Callable[[Summary], object] | None = None,
+    ) -> Monitor:
         monitor, name, header = Monitor(self.settings), self.history.name, self.history.header
         monitor.engine.roster.create(name, 0, self.own)
-        monitor.engine.tap = tap
+        monitor.engine.tap, summariser = tap, Summariser(monitor.engine.roster) if on_summary else None
+        monitor.engine.summariser = summariser
+
+        def tell(least: int) -> None:
+            if summariser and on_summary and summariser.held >= least:
+                for summary in summariser.take():
+                    on_summary(summary)
+
         if self.model:
             needed = (one for one in self.model.profiles if one.rpartition("=")[0] not in self.model.states)
             if lacking := [one for one in needed if one not in header.sensors]:
@@ -48,7 +63,9 @@ class Run(NamedTuple):
             if monitor.rejected["bad_command"]:
                 raise InterwovenError(f"the model does not fit: {monitor.history(name)[-1].detail.partition(': ')[2]}")
             on_rows(len(part.times))
+            tell(MOST_HELD_CELLS)
         monitor.flush()
+        tell(0)
         return monitor
 
 
@@ -66,6 +83,7 @@ class Backtest(NamedTuple):
     monitored_from: int
     end: int  # The time of its last usable reading.
     shortened_to: datetime | None  # Where learning ended, if the default period did not fit.
+    spells: Spells
     run: Run
 
     def remarks(self) -> Iterator[str]:
@@ -98,10 +116,15 @@ def backtest(
     """
     name, own, shortened_to = history.name, settings.for_asset(history.name), None
     is_default = not own.learn_for and own.learning_end(history.start) is None
-    monitor = (run := Run(history, settings, own, model)).replayed(on_rows)
+    spells = Spells()
+
+    def note(summary: Summary) -> None:
+        spells.add(summary.statuses)
+
+    monitor = (run := Run(history, settings, own, model)).replayed(on_rows, on_summary=note)
     if is_default and not model and monitor.status(name).score is None:
-        shortened_to = to_datetime(history.time_of_row(history.rows // 4))
-        monitor = (run := run._replace(own=structs.replace(own, learn_until=shortened_to))).replayed()
+        shortened_to, spells = to_datetime(history.time_of_row(history.rows // 4)), Spells()
+        monitor = (run := run._replace(own=structs.replace(own, learn_until=shortened_to))).replayed(on_summary=note)
     status, asset = monitor.status(name), monitor.engine.roster.by_name[name]
     end = int(asset.running.arrays.head[0]["newest"] if asset.running else history.end)
     standing = None if status.score is None else asset.standing_model()
@@ -119,5 +142,6 @@ def backtest(
         monitored_from=history.start if model else standing.until if standing else end + 1,
         end=end,
         shortened_to=shortened_to,
+        spells=spells,
         run=run,
     )

@@ -13,7 +13,7 @@ from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.engine import Engine
 from interwoven.pipeline.ports import Message
 from interwoven.pipeline.relations.model import Model
-from interwoven.pipeline.status import Status, dependencies_of, status_of
+from interwoven.pipeline.status import Status, dependencies_of, information_of, status_of
 from interwoven.pipeline.upkeep.exchange import export_model
 from interwoven.pipeline.upkeep.versions import Entry
 from interwoven.producers.playback import play
@@ -34,6 +34,7 @@ class Dependencies(NamedTuple):
     mean: "pd.Series[float]"
     covariance: pd.DataFrame
     correlation: pd.DataFrame
+    information: pd.DataFrame  # How much a column's sensor, now or earlier, says of a row's.
 
 
 class Monitor:
@@ -89,11 +90,10 @@ class Monitor:
         return found.fit(provisional=True) if found.period else found.running.model if found.running else None
 
     def dependencies(self, asset: str = "asset") -> Dependencies:
-        """The running mean, covariance and correlation of the asset's sensors."""
+        """The running mean, covariance, correlation and mutual information of the asset's sensors."""
         found = dependencies_of(self._asset(asset))
-        square = (
-            pd.DataFrame(matrix, found.sensors, found.sensors) for matrix in (found.covariance, found.correlation)
-        )
+        matrices = found.covariance, found.correlation, information_of(self._asset(asset))
+        square = (pd.DataFrame(matrix, found.sensors, found.sensors) for matrix in matrices)
         return Dependencies(pd.Series(found.mean, found.sensors), *square)
 
     def history(self, asset: str = "asset") -> list[Entry]:

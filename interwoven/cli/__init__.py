@@ -6,20 +6,35 @@ from typing import Annotated
 
 import typer
 
-from interwoven.cli import alerts, asset, demo, inspect, publish, replay, route, simulate, studio, topics, worker
+from interwoven.cli import (
+    alerts,
+    asset,
+    demo,
+    fleet,
+    influence,
+    inspect,
+    publish,
+    replay,
+    route,
+    simulate,
+    studio,
+    topics,
+    worker,
+)
 from interwoven.cli.compile import compile_kernels
 from interwoven.cli.logs import TextFormatter, log_with
 from interwoven.schemas.errors import InterwovenError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(demo.demo, inspect.inspect, replay.replay, publish.publish),
+    *(demo.demo, inspect.inspect, replay.replay, influence.influence, publish.publish),
     *(route.route, route.mqtt, simulate.simulate, worker.worker, alerts.alerts, studio.studio),
 ):
     app.command()(command)
 app.command("compile")(compile_kernels)
 app.add_typer(topics.app, name="topics")
 app.add_typer(asset.app, name="asset")
+app.add_typer(fleet.app, name="fleet")
 
 
 def _print_version(asked: bool) -> None:

@@ -9,7 +9,7 @@ from typer import Option
 
 from interwoven.schemas.connection import SECRET_VARIABLES
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.settings import Settings, settings_from
+from interwoven.schemas.settings import TABLES, Settings, settings_from
 
 PREFIX = "INTERWOVEN_"
 
@@ -34,6 +34,13 @@ Group = Annotated[str | None, Option(metavar="NAME", help="The workers' consumer
 LogFormat = Annotated[str | None, Option(metavar="text|json", help="[default: text on a terminal]")]
 MetricsHost = Annotated[str | None, Option(metavar="HOST", help="The address to serve on. [default: 127.0.0.1]")]
 MetricsPort = Annotated[int | None, Option(metavar="PORT", help="The port of /metrics; 0 picks one. [default: 9464]")]
+Marked = Annotated[
+    list[str] | None,
+    Option("--setting", metavar="SENSOR", help="A name or pattern that someone sets. May be repeated."),
+]
+Outcomes = Annotated[
+    list[str] | None, Option("--outcome", metavar="SENSOR", help="One that neighbours may move. May be repeated.")
+]
 
 
 def load_settings(config: Path | None, defaults: dict[str, Any] | None = None, **flags: Any) -> Settings:
@@ -43,7 +50,7 @@ def load_settings(config: Path | None, defaults: dict[str, Any] | None = None, *
         for name, value in os.environ.items()
         if name.startswith(PREFIX) and name not in _NOT_SETTINGS and value
     }
-    for key in variables.keys() & {"sensors", "targets", "exclude", "limits"}:
+    for key in variables.keys() & {"sensors", "targets", "exclude", "limits", "settings", "outcomes"}:
         variables[key] = [name.strip() for name in variables[key].split(",")]  # type: ignore[assignment]
     layers = {
         str(config): _read(config) if config else {},
@@ -56,7 +63,7 @@ def load_settings(config: Path | None, defaults: dict[str, Any] | None = None, *
         # Either way of ending the learning period replaces both ways in the layers below.
         beaten = layer.keys() | ({"learn_until"} if "learn_for" in layer else set())
         patterns = {pattern: _without(own, beaten) for pattern, own in merged.get("assets", {}).items()}
-        tables = {key: merged.get(key, {}) | layer.get(key, {}) for key in ("files", "mapping")}
+        tables = {key: merged.get(key, {}) | layer.get(key, {}) for key in TABLES}
         merged = {**_without(merged, beaten), "assets": patterns, **layer, **tables}
     return settings_from(merged)
 

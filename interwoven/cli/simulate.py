@@ -3,7 +3,7 @@
 import math
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
@@ -15,7 +15,10 @@ from interwoven.schemas.times import SECOND, format_time, parse_duration, parse_
 from interwoven.schemas.wording import counted
 
 if TYPE_CHECKING:
+    from interwoven.producers.simulator.coupled import Coupled
     from interwoven.producers.simulator.plant import Plant
+
+Kind = Literal["pumps", "line", "cameras"]
 
 _FAULT_HELP = "ASSET:KIND[:SENSOR]@START[+LENGTH][=SIZE], such as pump-1:bias:flow@7.5d+2h. May be repeated."
 
@@ -23,7 +26,10 @@ _FAULT_HELP = "ASSET:KIND[:SENSOR]@START[+LENGTH][=SIZE], such as pump-1:bias:fl
 def simulate(
     bootstrap: Bootstrap = None,
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Write the history here instead of to Kafka.")] = None,
-    assets: Annotated[int, Option(metavar="N", help="Pumps and compressors, 1 to 10,000.")] = 4,
+    kind: Annotated[
+        Kind, Option("--plant", help="Machines on their own, or assets that act on one another.")
+    ] = "pumps",
+    assets: Annotated[int, Option(metavar="N", help="From 1 to 10,000.")] = 4,
     step: Annotated[str, Option(metavar="DURATION", help="Time between readings.")] = "10s",
     history: Annotated[str, Option(metavar="DURATION", help="How much to send at once before going live.")] = "8d",
     start: Annotated[str | None, Option(metavar="TIME", help="When it begins. [default: so that it ends now]")] = None,
@@ -36,9 +42,11 @@ def simulate(
     topic_prefix: TopicPrefix = None,
     config: Config = None,
 ) -> None:
-    """Simulate pumps and compressors: a history at once, then live readings."""
+    """Simulate a plant: a history at once, then live readings."""
     settings = load_settings(config, bootstrap=bootstrap, topic_prefix=topic_prefix, step=step)
+    from interwoven.producers.simulator.cameras import Cameras
     from interwoven.producers.simulator.faults import Fault
+    from interwoven.producers.simulator.line import Line
     from interwoven.producers.simulator.plant import Plant
 
     if out and out.suffix.lower() != ".csv":
@@ -47,7 +55,13 @@ def simulate(
     frames = parse_duration(history) // micros
     begin = to_micros(parse_time(start)) if start else (time.time_ns() // 1000 // micros - frames + 1) * micros
     faults = [Fault.parse(spec) for spec in fault or ()]
-    plant = Plant(assets, begin, micros, seed, faults, parse_duration(nightly_stop))
+    plant: Plant | Coupled
+    if kind == "pumps":
+        plant = Plant(assets, begin, micros, seed, faults, parse_duration(nightly_stop))
+    elif faults or parse_duration(nightly_stop):
+        raise InterwovenError("--fault and --nightly-stop are for --plant pumps; a line jams by itself after a week")
+    else:
+        plant = (Line if kind == "line" else Cameras)(assets, begin, micros, seed)
     if out and any(one.start >= frames * micros for one in faults):
         raise InterwovenError(f"a fault starts after the {history} of history: make --history longer")
     if out:
@@ -60,7 +74,7 @@ def simulate(
     print(f"Simulated {counted(plant.frames * assets, 'row')} of {counted(assets, 'asset')} from {format_time(begin)}")
 
 
-def _publish(plant: "Plant", frames: int, seconds: float, settings: Settings) -> None:
+def _publish(plant: "Plant | Coupled", frames: int, seconds: float, settings: Settings) -> None:
     from interwoven.producers.publisher import Publisher
 
     began = time.monotonic()

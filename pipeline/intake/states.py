@@ -24,6 +24,7 @@ def admit(asset: Asset, sensor: str, text: str) -> Reason | None:
     if asset.register([state_column(sensor, text)]):
         return "too_many_sensors"
     asset.states.setdefault(sensor, []).append(text)
+    asset.mark()
     return None
 
 

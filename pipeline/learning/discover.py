@@ -1,6 +1,6 @@
 """Builds an asset's model from its learning sample: which relations each sensor gets, and their tolerances."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -8,7 +8,7 @@ from msgspec import structs
 
 from interwoven.pipeline.compiled import Floats, one_thread
 from interwoven.pipeline.dependencies.groups import ALIGNED_ABOVE, aligned_groups
-from interwoven.pipeline.learning.delays import find_delays
+from interwoven.pipeline.learning.delays import LONGEST_DELAY, find_delays
 from interwoven.pipeline.learning.episodes import faulty_frames
 from interwoven.pipeline.learning.lagged import lagged_form
 from interwoven.pipeline.learning.needs import FEWEST_READINGS
@@ -44,22 +44,24 @@ LONE_MARGIN = 2.5
 # A sensor that changes in fewer than this share of frames is set by someone: it has no recent level to return to.
 STEPWISE = 0.01
 
+Hints = Mapping[str, list[str]]  # For each sensor, others that it depends on in a way that correlation misses.
+
 _Calibrate = Callable[[Floats], tuple[float, ...]]
 
 
-def discover_model(table: Table, settings: AssetSettings, step: int, until: int, span: int) -> Model:
+def discover_model(table: Table, settings: AssetSettings, step: int, until: int, span: int, hints: Hints) -> Model:
     """`span` is how much time the table was drawn from. If it holds a short fault, that is left out."""
-    model = _model(table, settings, step, until, span)
+    model = _model(table, settings, step, until, span, hints)
     faulty = faulty_frames(model, table)
-    return _model(table.without(faulty), settings, step, until, span) if faulty.any() else model
+    return _model(table.without(faulty), settings, step, until, span, hints) if faulty.any() else model
 
 
-def _model(table: Table, settings: AssetSettings, step: int, until: int, span: int) -> Model:
+def _model(table: Table, settings: AssetSettings, step: int, until: int, span: int, hints: Hints) -> Model:
     profiles = [profile_of(table, sensor) for sensor in range(len(table.names))]
     named = dict(zip(table.names, profiles, strict=True))
     means = table.bridged[:, table.fresh.any(axis=0)].mean(axis=1).tolist() if table.names else []
     with one_thread():
-        groups, relations = _find(table, settings, profiles, span) if table.names else ([], [])
+        groups, relations = _find(table, settings, profiles, span, hints) if table.names else ([], [])
     judged = with_tightness([structs.replace(relation, fitted=until) for relation in relations], named)
     return Model(
         provisional=False,
@@ -85,7 +87,7 @@ def _model(table: Table, settings: AssetSettings, step: int, until: int, span: i
 
 
 def _find(
-    table: Table, settings: AssetSettings, profiles: list[Profile], span: int
+    table: Table, settings: AssetSettings, profiles: list[Profile], span: int, hints: Hints
 ) -> tuple[list[list[int]], list[Relation]]:
     sensors = range(len(table.names))
     framed = table.fresh.any(axis=0)
@@ -103,10 +105,11 @@ def _find(
     offers = {target: _offers(target, forms[target], inputs, delays[target], table) for target in targets}
     pairs = {pair for target in targets for offered in offers[target].values() for pair in offered}
     search = Search(table, sorted(pairs | {(sensor, 0) for sensor in sensors}))
-    relations = []
+    relations, named = [], {table.names[sensor]: sensor for sensor in measured}
     for target in targets:
         varies = profiles[target].spread > 0
-        fits = _fits(search, target, offers[target] if varies else {}, forms[target].degree, leads.get(target))
+        hinted = [named[name] for name in hints.get(table.names[target], ()) if name in named]
+        fits = _fits(search, target, offers[target] if varies else {}, forms[target], leads.get(target), hinted)
         calibrate = partial(tolerances, profile=profiles[target], relations=3 * len(targets), span=span)
         relations += _relations(table, target, profiles, fits, calibrate)
     return groups, relations
@@ -162,12 +165,21 @@ def _offers(
 
 
 def _fits(
-    search: Search, target: int, offers: dict[Form, list[Pair]], degree: int | None, lead: int | None
+    search: Search,
+    target: int,
+    offers: dict[Form, list[Pair]],
+    settings: RelationSettings,
+    lead: int | None,
+    hinted: list[int],
 ) -> Iterator[tuple[Form, Fit]]:
     found: list[tuple[Form, Fit | None]] = [("level", search.fit(target, [], []))]
     if lead is not None:
         found.append(("alignment", search.fit(target, [(lead, 0)], [(0,)])))
-    found += [(form, search.best(target, offered, degree)) for form, offered in offers.items()]
+    for form, offered in offers.items():
+        fit = search.best(target, offered, settings.degree)
+        if fit and hinted and form == "static" and settings.degree != 1:
+            fit = search.with_hints(target, fit, hinted, settings.lags() or range(LONGEST_DELAY + 1), settings.degree)
+        found.append((form, fit))
     seen = []
     for form, fit in found:
         if fit and (fit.pairs, fit.monomials) not in seen:

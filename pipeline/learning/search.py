@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from interwoven.pipeline.compiled import Flags, Floats, Ints
+from interwoven.pipeline.learning.hinted import best_lag
 from interwoven.pipeline.learning.needs import FEWEST_READINGS
 from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.relations.monomials import Monomial, count_monomials, evaluate, screen
@@ -87,11 +88,20 @@ class Search:
         strongest = [offered[at] for at in np.argsort(-np.abs(among[own, places]), kind="stable")]
         ranked = list(dict.fromkeys([*linear.pairs, *(pair for pair in strongest if not pair[1]), *strongest]))
         inputs = self._promising(target, linear, ranked, rows, degree)
-        curved = self._with_products(target, inputs, linear, degree) if inputs else None
-        to_beat = _rms(linear.residual)
+        return self._curved_if_better(target, inputs, linear, degree) if inputs else linear
+
+    def with_hints(self, target: int, fit: Fit, sources: list[int], lags: range, degree: int | None) -> Fit:
+        if fit.residual.var() < EXACT * fit.target.var():
+            return fit
+        pairs = ((source, best_lag(self._table, source, lags, fit.rows, fit.residual)) for source in sources)
+        hinted = [(source, lag) for source, lag in pairs if lag is not None]
+        return self._curved_if_better(target, list({*fit.pairs, *hinted}), fit, degree) if hinted else fit
+
+    def _curved_if_better(self, target: int, pairs: list[Pair], plain: Fit, degree: int | None) -> Fit:
+        curved, to_beat = self._with_products(target, pairs, plain, degree), _rms(plain.residual)
         if degree is None:
-            to_beat = min(PRODUCTS_MUST_LEAVE * to_beat, PRODUCTS_MUST_REACH * float(linear.target.std()))
-        return curved if curved and _rms(curved.residual) < to_beat else linear
+            to_beat = min(PRODUCTS_MUST_LEAVE * to_beat, PRODUCTS_MUST_REACH * float(plain.target.std()))
+        return curved if curved and _rms(curved.residual) < to_beat else plain
 
     def _complete(self, target: int, pairs: list[Pair]) -> tuple[Flags, Floats, Floats]:
         inputs = self._table.lagged(pairs)
@@ -156,7 +166,7 @@ class Search:
         pairs = sorted(pairs)
         _, inputs, values = self._complete(target, pairs)
         if len(values) < max(FEWEST_READINGS, len(linear.target) // 4):
-            inputs = self._bridged[[self._place[pair] for pair in pairs]].compress(linear.rows, axis=1)
+            inputs = self._table.lagged(pairs, bridged=True).compress(linear.rows, axis=1)
             values = linear.target
         effort, degree = (THOROUGH, degree) if degree else (QUICK, DEFAULT_DEGREE)
         fit = self.fit(target, pairs, choose_monomials(inputs, values, degree, MOST_TERMS, effort))

@@ -3,6 +3,7 @@
 from msgspec import structs
 
 from interwoven.pipeline.asset import Asset
+from interwoven.pipeline.dependencies.information import hints_of
 from interwoven.pipeline.health.changes import Notice
 from interwoven.pipeline.incidents.incident import Moment
 from interwoven.pipeline.learning.discover import discover_model
@@ -53,9 +54,8 @@ def _refit(asset: Asset, study: Study, sample: Sample, moment: Moment, output: O
     taught = memory.joined({number: one for number, one in sample.segments.items() if number not in held})
     held_back = Sample(sample.length, {number: sample.segments[number] for number in held})
     present = as_it_stands(arrays, moment.model)
-    candidate = discover_model(
-        asset.table(taught), asset.settings, present.step, moment.time, study.frames * present.step
-    )
+    span, hints = study.frames * present.step, hints_of(arrays, asset.columns)
+    candidate = discover_model(asset.table(taught), asset.settings, present.step, moment.time, span, hints)
     broken = {
         (one.target, one.form)
         for incident in asset.tracker.incidents
@@ -100,7 +100,7 @@ def _cover_for_dead(asset: Asset, memory: Sample, moment: Moment, output: Output
     }
     if targets := tuple(sorted(blinded - set(asset.covered))):
         table = _without(asset, memory, asset.covered)
-        found = discover_model(table, structs.replace(asset.settings, targets=targets), model.step, model.until, 0)
+        found = discover_model(table, structs.replace(asset.settings, targets=targets), model.step, model.until, 0, {})
         kept += [
             structs.replace(widened(one), interim="stand_in", fitted=max(model.conditions, default=0))
             for one in found.relations

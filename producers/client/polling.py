@@ -2,6 +2,9 @@
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition
@@ -11,6 +14,7 @@ from kafka.errors import (
 
 from interwoven.producers.client.connecting import CONNECT_SECONDS, RETRY_SECONDS, connect, explained
 from interwoven.producers.client.looking import missing
+from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
 from interwoven.schemas.times import parse_duration
 
@@ -66,6 +70,21 @@ def log_connection(is_back: bool) -> None:
         log.warning("Kafka is answering again", extra={"event": "connected"})
     else:
         log.warning("Kafka is not answering; trying again until it does", extra={"event": "outage"})
+
+
+def read_whole(settings: Settings, topic: str, follow: bool = False) -> Iterator[list[Any] | None]:
+    """A topic's records up to its present end, then None and, when following, all that come."""
+    with closing(open_consumer(settings, topic)) as consumer, explained(f"reading {topic}"):
+        partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
+        consumer.assign(partitions)
+        ends, poller = consumer.end_offsets(partitions), Poller(consumer, topic)
+        while any((consumer.position(one, timeout_ms=1000) or 0) < end for one, end in ends.items()):
+            yield list(chain(*poller.poll(1000).values()))
+            if not poller.connected and not follow:
+                raise InterwovenError(f"Kafka at {settings.bootstrap} stopped answering while {topic} was being read")
+        yield None
+        while follow:
+            yield list(chain(*poller.poll(1000).values()))
 
 
 class Poller:

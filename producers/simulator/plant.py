@@ -20,6 +20,11 @@ YEAR = 1461 * DAY // 4
 PAGE_ROWS = 500_000
 
 
+def check_size(assets: int) -> None:
+    if not 1 <= assets <= MAX_ASSETS:
+        raise InterwovenError(f"the simulator runs 1 to {MAX_ASSETS:,} assets, not {assets:,}")
+
+
 class Plant:
     """Assets are pump-1, compressor-1, pump-2 and so on. The same arguments give the same readings."""
 
@@ -27,8 +32,7 @@ class Plant:
         self, assets: int, start: int, step: int, seed: int = 0, faults: Sequence[Fault] = (), nightly_stop: int = 0
     ) -> None:
         """Every machine stands for `nightly_stop` from midnight, UTC."""
-        if not 1 <= assets <= MAX_ASSETS:
-            raise InterwovenError(f"the simulator runs 1 to {MAX_ASSETS:,} assets, not {assets:,}")
+        check_size(assets)
         self.start, self.step, self.frames, self._faults = start, step, 0, faults
         self._nightly_stop = nightly_stop
         counts = {kind: len(range(at, assets, len(MACHINES))) for at, kind in enumerate(MACHINES)}

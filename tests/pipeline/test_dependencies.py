@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 from interwoven import Monitor
-from tests.feeds import START, rig
+from tests.feeds import START, at, biased, monitored, rig
 
 
 def estimates(frame, **settings):
@@ -51,3 +52,34 @@ def test_missing_values_and_constants_do_not_poison_them():
     found = estimates(holed, half_life="100d")
     assert found.correlation.loc["rpm", "flow"] == pytest.approx(frame["rpm"].corr(frame["flow"]), abs=0.03)
     assert (found.mean["constant"], found.covariance.loc["constant"].abs().max()) == (5, 0)
+
+
+def bent(rows=3000, seed=0):
+    """`heat` is the square of `tilt` seven frames earlier, with which it has no correlation."""
+    rng = np.random.default_rng(seed)
+    frame = rig(rows, seed)[["rpm", "valve", "flow"]].assign(tilt=lfilter([0.44], [1, -0.9], rng.normal(size=rows)))
+    return frame.assign(heat=np.roll(frame["tilt"], 7) ** 2 + rng.normal(0, 0.02, rows))
+
+
+def test_mutual_information_shows_what_correlation_misses_and_forgets_it_once_it_ends():
+    frame = bent(9000)
+    frame.iloc[3000:, -1] = bent(9000, seed=1)["heat"][3000:]
+    monitor = monitored(frame[:3000], half_life="10m")
+    found = monitor.dependencies()
+    assert abs(found.correlation.loc["heat", "tilt"]) < 0.3 < 0.55 < found.information.loc["heat", "tilt"]
+    assert found.information.loc["flow", "rpm"] == pytest.approx(found.correlation.loc["flow", "rpm"], abs=0.1)
+    assert found.information.loc["heat", "rpm"] < 0.4
+    monitor.update_frame(frame[3000:])
+    assert monitor.dependencies().information.loc["heat", "tilt"] < 0.4
+
+
+def test_it_offers_the_search_a_delayed_input_that_would_be_missed(monkeypatch):
+    frame = biased(bent(), "heat", 0.3, 2500)
+    monitor = monitored(frame, learn_until=at(2000))
+    assert [[str(factor) for factor in term.factors] for term in monitor.model().relation("heat").terms] == [
+        ["tilt[t-7]"] * 2
+    ]
+    assert [alert.suspects[0] for alert in monitor.alerts] == ["heat"]
+    monkeypatch.setattr("interwoven.pipeline.asset.hints_of", lambda *_: {})
+    blind = monitored(frame, learn_until=at(2000))
+    assert (blind.model().relation("heat"), blind.alerts) == (None, [])

@@ -1,0 +1,48 @@
+"""interwoven influence"""
+
+from typing import Annotated, Any
+
+import msgspec
+from typer import Option
+
+from interwoven.cli.options import Config, Marked, Outcomes, load_settings
+from interwoven.cli.reading import Files, read, with_file_flags
+from interwoven.cli.terminal import note, print_table, progress_bar
+from interwoven.schemas.wording import counted, plain
+
+
+@with_file_flags
+def influence(
+    files: Files,
+    reading: dict[str, Any],
+    settings: Marked = None,
+    outcomes: Outcomes = None,
+    longest_lag: Annotated[str | None, Option(metavar="DURATION", help="[default: 16 buckets]")] = None,
+    summary_every: Annotated[
+        str | None, Option(metavar="DURATION", help="A bucket. [default: from the readings]")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the influences as a JSON list.")] = False,
+    config: Config = None,
+) -> None:
+    """Which asset's settings move which other asset's outcomes."""
+    fleet = {"longest_lag": longest_lag} if longest_lag else None
+    marks: dict[str, Any] = {"settings": settings or None, "outcomes": outcomes or None, "summary_every": summary_every}
+    chosen = load_settings(config, files=reading, fleet=fleet, **marks)
+    assets = read(files, chosen).assets
+    from interwoven.api.influence import study
+
+    with progress_bar("Examining") as on_share:
+        studied = study(assets, chosen, on_share)
+    for remark in studied.remarks():
+        note(remark)
+    found = studied.influences.found
+    if as_json:
+        print(msgspec.json.format(msgspec.json.encode(found)).decode())
+        return
+    print(
+        f"{counted(len(found), 'influence')}, the strongest first:" if found else "No influence stands out from chance."
+    )
+    if found:
+        print_table([list(found[0].HEADINGS), *(one.cells() for one in found)])
+        print("Why these measures:")
+        print(*(plain(f"  {reason}") for reason in dict.fromkeys(one.why_measure for one in found)), sep="\n")

@@ -1,0 +1,1 @@
+"""How incidents spread from asset to asset."""

@@ -1,0 +1,31 @@
+"""The Influence Model's EM: j's responsibility for a step of i is in proportion to network[i, j]·A[j, i][sⱼ, sᵢ′]."""
+
+import numpy as np
+
+from interwoven.pipeline.compiled import Floats, Ints
+
+# Steps that each cell of a matrix is given before any is seen, so that none is impossible.
+PRIOR = 1e-3
+
+MOST_ROUNDS = 2000
+SETTLED = 1e-7
+
+
+def fit_site(before: Ints, after: Ints, shape: tuple[int, int], start: Floats) -> tuple[Floats, Floats]:
+    """A site's row of the network and its matrices, from its sources' statuses [step, source] and its own next ones."""
+    steps, counts = np.unique(np.column_stack([before, after]), axis=0, return_counts=True)
+    cells = (np.arange(len(start)) * shape[0] + steps[:, :-1]) * shape[1] + steps[:, -1:]
+    shares, likelihood = start * counts[:, None], -np.inf
+    for _ in range(MOST_ROUNDS):
+        sums = np.bincount(cells.ravel(), shares.ravel(), len(start) * shape[0] * shape[1]).reshape(-1, *shape) + PRIOR
+        row, matrices = sums.sum(axis=(1, 2)) / sums.sum(), sums / sums.sum(axis=2, keepdims=True)
+        chances = row * matrices.ravel()[cells]
+        whole = chances.sum(axis=1)
+        shares, earlier, likelihood = (
+            chances * (counts / whole)[:, None],
+            likelihood,
+            counts @ np.log(whole) / counts.sum(),
+        )
+        if likelihood - earlier < SETTLED * abs(likelihood):
+            break
+    return row, matrices

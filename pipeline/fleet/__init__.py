@@ -1,0 +1,1 @@
+"""What spans assets, from their summaries."""

@@ -1,0 +1,1 @@
+"""Which setting of which asset moves another asset's outcome."""

@@ -1,0 +1,1 @@
+"""What workers tell the fleet agent: low-rate statuses and means."""
