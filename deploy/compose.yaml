@@ -65,6 +65,13 @@ services:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:9464/healthz', timeout=5)"]
       interval: 30s
 
+  fleet:
+    <<: *interwoven
+    command: [fleet, run]
+    depends_on: *after-topics
+    restart: unless-stopped
+    stop_grace_period: 2m
+
   prometheus:
     image: prom/prometheus:v3.5.0
     command:
@@ -78,6 +85,10 @@ services:
 
   alertmanager:
     image: prom/alertmanager:v0.28.1
+    command:
+      - --config.file=/etc/alertmanager/alertmanager.yml
+      - --storage.path=/alertmanager
+      - --web.external-url=http://127.0.0.1:9093
     ports: ["127.0.0.1:9093:9093"]
     volumes: ["./prometheus/alertmanager.yml:/etc/alertmanager/alertmanager.yml:ro", "alertmanager:/alertmanager"]
     restart: unless-stopped

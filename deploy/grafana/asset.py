@@ -3,8 +3,8 @@
 from grafana_foundation_sdk.builders import common, dashboard, nodegraph, stat, statetimeline, timeseries
 from grafana_foundation_sdk.models import dashboard as models
 
-from deploy.grafana import parts
-from deploy.grafana.parts import chart, figure, listing, placed, properties, rows, series
+from deploy.grafana import across, parts
+from deploy.grafana.parts import chart, figure, listing, placed, properties, series
 
 # Nothing is special between backticks, and the variables offer no name that has one. Grafana's own escaping of quotes
 # and backslashes differs between versions.
@@ -68,6 +68,16 @@ def asset() -> dashboard.Dashboard:
             6,
             10,
         ),
+        listing(
+            "Mutual information",
+            "What says most of each sensor, in any shape, and how many frames earlier. From 0 to 1.",
+            {"A": f"sort_desc(max by (source, target, lag) (interwoven_dependency_information{_OWN}))"},
+            {"target": "Sensor", "source": "Depends on", "lag": "Lag", "Value": "Strength"},
+            24,
+            8,
+        ).override_by_name("Strength", properties({"decimals": 2})),
+        across.influences(_OWN),
+        across.risk(_OWN),
     ):
         board.with_panel(panel)
     return board
@@ -160,15 +170,7 @@ def _scores() -> timeseries.Panel:
 
 
 def _graph() -> nodegraph.Panel:
-    """The panel knows its frames by the queries' names, and fails on an edge whose node is lacking."""
     edges = f"max by (source, target) (interwoven_dependency_correlation{_OWN})"
-    ends = (f'0 * group by (id) (label_join({edges}, "id", "", "{end}"))' for end in ("source", "target"))
-    nodes = " or ".join([f'max by (id) (label_join(interwoven_sensor_score{_OWN}, "id", "", "sensor"))', *ends])
+    nodes = f'max by (id) (label_join(interwoven_sensor_score{_OWN}, "id", "", "sensor"))'
     about = "An arrow runs from an input to the sensor that it explains, with their correlation. A node has its score."
-    copy = {"mode": "reduceRow", "reduce": {"reducer": "last"}, "timeSeries": False}  # A rename changes only the title.
-    return (
-        placed(nodegraph.Panel(), "Dependencies", about, 12, 14)
-        .with_target(rows("nodes", f'label_join({nodes}, "title", "", "id")'))
-        .with_target(rows("edges", f'label_join({edges}, "id", " → ", "source", "target")'))
-        .with_transformation(parts.transformation("calculateField", alias="mainstat", **copy))
-    )
+    return parts.graph("Dependencies", about, nodes, edges)

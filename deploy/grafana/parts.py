@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, table, timeseries
+from grafana_foundation_sdk.builders import common, dashboard, nodegraph, prometheus, stat, table, timeseries
 from grafana_foundation_sdk.models import common as kinds
 from grafana_foundation_sdk.models import dashboard as models
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
@@ -98,6 +98,22 @@ def listing(
             transformation("filterFieldsByName", include={"names": list(columns)}),
             transformation("organize", indexByName=order, renameByName=columns),
         ]
+    )
+
+
+def ends(edges: str) -> str:
+    """A zero for each node of these edges."""
+    return " or ".join(f'0 * group by (id) (label_join({edges}, "id", "", "{end}"))' for end in ("source", "target"))
+
+
+def graph(title: str, about: str, nodes: str, edges: str) -> nodegraph.Panel:
+    """The panel knows its frames by the queries' names, and fails on an edge whose node is lacking."""
+    copy = {"mode": "reduceRow", "reduce": {"reducer": "last"}, "timeSeries": False}  # A rename changes only the title.
+    return (
+        placed(nodegraph.Panel(), title, about, 12, 14)
+        .with_target(rows("nodes", f'label_join({nodes} or {ends(edges)}, "title", "", "id")'))
+        .with_target(rows("edges", f'label_join({edges}, "id", " → ", "source", "target")'))
+        .with_transformation(transformation("calculateField", alias="mainstat", **copy))
     )
 
 

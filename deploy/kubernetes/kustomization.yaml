@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: interwoven
-resources: [namespace.yaml, worker.yaml, monitoring.yaml, autoscaling.yaml]
+resources: [namespace.yaml, worker.yaml, fleet.yaml, monitoring.yaml, autoscaling.yaml]
 images:
   - name: interwoven
     newName: registry.example.com/interwoven

@@ -63,9 +63,11 @@ spec:
             timeoutSeconds: 10
           volumeMounts:
             - {name: settings, mountPath: /etc/interwoven, readOnly: true}
+            - {name: secrets, mountPath: /etc/secrets, readOnly: true}
             - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: settings, configMap: {name: interwoven}}
+        - {name: secrets, secret: {secretName: interwoven, optional: true}}
         - {name: tmp, emptyDir: {sizeLimit: 256Mi}}
       topologySpreadConstraints:
         - maxSkew: 1

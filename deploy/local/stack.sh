@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Kafka, two workers, a simulated plant and Prometheus on loopback, until Ctrl-C. It keeps nothing.
+# Kafka, two workers, the fleet agent, a simulated plant and Prometheus on loopback, until Ctrl-C. It keeps nothing.
 #
-# KAFKA_PORT (9092), PROMETHEUS_PORT (9090) and WORKER_PORTS ("9464 9467") choose the ports.
+# KAFKA_PORT (9092), PROMETHEUS_PORT (9090), AGENT_PORT (9468) and WORKER_PORTS ("9464 9467") choose the ports.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 port=${PROMETHEUS_PORT:-9090}
+agent_port=${AGENT_PORT:-9468}
 read -ra worker_ports <<<"${WORKER_PORTS:-9464 9467}"
 
 fail() { echo "stack.sh: $*" >&2; exit 1; }
@@ -44,13 +45,14 @@ rule_files: [rules.yml]
 scrape_configs:
   - job_name: interwoven
     static_configs:
-      - targets: [$(printf '"127.0.0.1:%s",' "${worker_ports[@]}")]
+      - targets: [$(printf '"127.0.0.1:%s",' "${worker_ports[@]}" "$agent_port")]
 EOF
 start prometheus prometheus --config.file="$folder/prometheus.yml" --storage.tsdb.path="$folder/tsdb" \
     --web.listen-address="127.0.0.1:$port" --web.external-url="http://127.0.0.1:$port" --web.user-assets="$here/../../docs"
 for one in "${worker_ports[@]}"; do
     start "worker-$one" interwoven worker --metrics-port "$one"
 done
+start fleet interwoven fleet run --metrics-port "$agent_port"
 # Eight days are 11,520 minutes, so the first fault is there when it goes live.
 start simulator interwoven simulate --assets 8 \
     --fault pump-2:bias:discharge_pressure@11515m+25m --fault compressor-1:friction@11525m

@@ -13,7 +13,7 @@ route:
 
 inhibit_rules:
   # One page for a cause, and none for what follows from it. Incidents are never held back.
-  - source_matchers: [alertname="InterwovenNoWorkers"]
+  - source_matchers: [alertname=~"InterwovenNo(Workers|Kafka)"]
     target_matchers: [alertname=~"Interwoven(AssetVanished|FeedSilent|AssetDegraded|Lag)"]
   - source_matchers: [alertname="InterwovenWorkerStalled"]
     target_matchers: [alertname="InterwovenLag"]

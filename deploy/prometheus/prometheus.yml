@@ -14,3 +14,6 @@ scrape_configs:
         type: A
         port: 9464
         refresh_interval: 10s
+  - job_name: interwoven-fleet
+    static_configs:
+      - targets: ["fleet:9468"]

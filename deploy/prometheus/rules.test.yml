@@ -19,7 +19,7 @@ tests:
           - exp_labels: {asset: p1, id: 7f, severity: critical}
             exp_annotations:
               summary: "p1: flow reads 9"
-              runbook_url: http://prometheus/user/runbooks.md#incident
+              runbook_url: http://prometheus/user/runbooks/incident.md
     promql_expr_test:
       # From minute 4 to minute 24, and not at 40, when the old worker wakes.
       - expr: sum(count_over_time(ALERTS{alertname="InterwovenIncident"}[1h]))
@@ -43,7 +43,7 @@ tests:
           - exp_labels: {asset: p1, id: 7f, severity: warning}
             exp_annotations:
               summary: "p1: flow reads 9"
-              runbook_url: https://wiki.example.com/runbooks.md#incident
+              runbook_url: https://wiki.example.com/runbooks/incident.md
     promql_expr_test:
       - expr: count(count_over_time(ALERTS{alertname="InterwovenIncident"}[32m]))
         eval_time: 40m
@@ -63,7 +63,7 @@ tests:
         alertname: InterwovenFeedSilent
         exp_alerts:
           - exp_labels: {asset: fast, severity: warning}
-            exp_annotations: {summary: fast has sent nothing for 19m 0s, runbook_url: /user/runbooks.md#silent-feed}
+            exp_annotations: {summary: fast has sent nothing for 19m 0s, runbook_url: /user/runbooks/silent-feed.md}
       - {eval_time: 34m, alertname: InterwovenFeedSilent}
 
   - name: an asset that vanishes fires, and one that moves or never started does not
@@ -80,18 +80,31 @@ tests:
         alertname: InterwovenAssetVanished
         exp_alerts:
           - exp_labels: {asset: gone, severity: warning}
-            exp_annotations: {summary: No worker is watching gone, runbook_url: /user/runbooks.md#vanished-asset}
+            exp_annotations: {summary: No worker is watching gone, runbook_url: /user/runbooks/vanished-asset.md}
       - eval_time: 16m
         alertname: InterwovenAssetDegraded
         exp_alerts:
           - exp_labels: {asset: blind, cause: failed, severity: warning}
-            exp_annotations: {summary: "blind is not fully watched: failed", runbook_url: /user/runbooks.md#degraded-asset}
+            exp_annotations: {summary: "blind is not fully watched: failed", runbook_url: /user/runbooks/degraded-asset.md}
       - {eval_time: 23m, alertname: InterwovenNoWorkers}
       - eval_time: 25m
         alertname: InterwovenNoWorkers
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No worker is running, so no asset is watched", runbook_url: /user/runbooks.md#no-workers}
+            exp_annotations: {summary: "No worker is running, so no asset is watched", runbook_url: /user/runbooks/no-workers.md}
+
+  - name: Kafka is lost only when no worker reaches it
+    interval: 1m
+    input_series:
+      - {series: 'interwoven_kafka_connected{instance="a"}', values: 0x20}
+      - {series: 'interwoven_kafka_connected{instance="b"}', values: 1x9 0x10}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: InterwovenNoKafka}
+      - eval_time: 14m
+        alertname: InterwovenNoKafka
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No worker reaches Kafka, so no asset is watched", runbook_url: /user/runbooks/no-kafka.md}
 
   - name: lag, stalls, rejects and losses fire once for the fleet, and brief ones do not
     interval: 1m
@@ -111,23 +124,23 @@ tests:
         alertname: InterwovenLag
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: Workers are 5m 0s behind the readings, runbook_url: /user/runbooks.md#lag}
+            exp_annotations: {summary: Workers are 5m 0s behind the readings, runbook_url: /user/runbooks/lag.md}
       - {eval_time: 19m, alertname: InterwovenWorkerStalled}
       - eval_time: 26m
         alertname: InterwovenWorkerStalled
         exp_alerts:
           - exp_labels: {partition: "0", severity: critical}
-            exp_annotations: {summary: Partition 0 has readings waiting and does not advance, runbook_url: /user/runbooks.md#stalled-worker}
+            exp_annotations: {summary: Partition 0 has readings waiting and does not advance, runbook_url: /user/runbooks/stalled-worker.md}
       - eval_time: 40m
         alertname: InterwovenRejects
         exp_alerts:
           - exp_labels: {reason: late, severity: warning}
-            exp_annotations: {summary: Readings have been rejected as late for half an hour, runbook_url: /user/runbooks.md#rejects}
+            exp_annotations: {summary: Readings have been rejected as late for half an hour, runbook_url: /user/runbooks/rejects.md}
       - eval_time: 6m
         alertname: InterwovenDataLost
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Saved state was missing, or readings left retention before they were read
-              runbook_url: /user/runbooks.md#lost-data
+              runbook_url: /user/runbooks/lost-data.md
       - {eval_time: 40m, alertname: InterwovenDataLost}

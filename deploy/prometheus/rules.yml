@@ -34,7 +34,7 @@ groups:
             {{ $labels.asset }}:
             {{ with printf "last_over_time(interwoven_alert_info{id='%s'}[1m]) or on (id) last_over_time(interwoven_alert_ended{id='%s'}[5m]) or on (id) last_over_time(interwoven_alert_info{id='%s'}[1h])" $labels.id $labels.id $labels.id | query -}}
             {{ . | first | label "summary" }}{{ else }}a relation is broken{{ end }}
-          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks.md#incident'
+          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks/incident.md'
 
       - alert: InterwovenFeedSilent
         expr: |
@@ -44,7 +44,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.asset }} has sent nothing for {{ $value | humanizeDuration }}"
-          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks.md#silent-feed'
+          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks/silent-feed.md'
 
       - alert: InterwovenAssetVanished
         expr: interwoven:asset_seen:1h unless on (asset) interwoven_asset_status
@@ -53,7 +53,7 @@ groups:
           severity: warning
         annotations:
           summary: "No worker is watching {{ $labels.asset }}"
-          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks.md#vanished-asset'
+          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks/vanished-asset.md'
 
       - alert: InterwovenAssetDegraded
         # Missing sensors raise an incident of their own.
@@ -63,7 +63,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.asset }} is not fully watched: {{ $labels.cause }}"
-          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks.md#degraded-asset'
+          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks/degraded-asset.md'
 
       - alert: InterwovenNoWorkers
         expr: absent(interwoven_assets)
@@ -72,7 +72,16 @@ groups:
           severity: critical
         annotations:
           summary: No worker is running, so no asset is watched
-          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks.md#no-workers'
+          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks/no-workers.md'
+
+      - alert: InterwovenNoKafka
+        expr: max(interwoven_kafka_connected) == 0
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: No worker reaches Kafka, so no asset is watched
+          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks/no-kafka.md'
 
       - alert: InterwovenLag
         expr: max(last_over_time(interwoven_consumer_lag_seconds[2m])) > 120
@@ -81,7 +90,7 @@ groups:
           severity: warning
         annotations:
           summary: "Workers are {{ $value | humanizeDuration }} behind the readings"
-          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks.md#lag'
+          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks/lag.md'
 
       - alert: InterwovenWorkerStalled
         # Long enough to outlast the restart that follows, and the time until it stalls again.
@@ -90,7 +99,7 @@ groups:
           severity: critical
         annotations:
           summary: "Partition {{ $labels.partition }} has readings waiting and does not advance"
-          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks.md#stalled-worker'
+          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks/stalled-worker.md'
 
       - alert: InterwovenRejects
         expr: |
@@ -102,7 +111,7 @@ groups:
           severity: warning
         annotations:
           summary: "Readings have been rejected as {{ $labels.reason }} for half an hour"
-          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks.md#rejects'
+          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks/rejects.md'
 
       - alert: InterwovenDataLost
         # A worker finds these as it starts, so its counters may never be seen at zero.
@@ -120,4 +129,4 @@ groups:
           severity: warning
         annotations:
           summary: Saved state was missing, or readings left retention before they were read
-          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks.md#lost-data'
+          runbook_url: '{{ or $externalLabels.interwoven_manual (print $externalURL "/user") }}/runbooks/lost-data.md'

@@ -53,7 +53,10 @@ def learn(history: History, settings: Settings) -> Model:
 
 def key_of(relation: Relation) -> tuple[str, str, tuple[str, ...]]:
     """It outlasts a new fit, as long as that finds a relation of the same kind."""
-    return relation.target.sensor, relation.form, tuple(relation.inputs) if relation.form == "alignment" else ()
+    delays = ("delays",) * (
+        relation.form == "static" and any(one.lag for term in relation.terms for one in term.factors)
+    )
+    return relation.target.sensor, relation.form, tuple(relation.inputs) if relation.form == "alignment" else delays
 
 
 def without(model: Model, dropped: Collection[tuple[str, str, tuple[str, ...]]]) -> Model:

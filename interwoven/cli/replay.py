@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from typer import Option
 
-from interwoven.cli.options import Config, LearnFor, LearnUntil, Sensitivity, Step, load_settings
+from interwoven.cli.options import Config, LearnFor, LearnUntil, Marked, Outcomes, Sensitivity, Step, load_settings
 from interwoven.cli.reading import Files, read, read_model, with_file_flags
 from interwoven.cli.terminal import alert_json, alert_text, note, progress_bar, writing
 from interwoven.schemas.alert import in_order
@@ -33,6 +33,11 @@ def replay(
     learn_for: LearnFor = None,
     step: Step = None,
     sensitivity: Sensitivity = None,
+    only: Annotated[
+        list[str] | None, Option("--asset", metavar="NAME", help="Only this asset or pattern. May be repeated.")
+    ] = None,
+    marked: Marked = None,
+    outcomes: Outcomes = None,
     labels: Annotated[Path | None, Option(metavar="CSV", help="Known faults to score: asset,start,end.")] = None,
     alerts: Annotated[Path | None, Option(metavar="OUT.jsonl", help="Write the alerts here, one a line.")] = None,
     report: Annotated[Path | None, Option(metavar="OUT.html", help="Write a page with charts here.")] = None,
@@ -45,7 +50,14 @@ def replay(
 ) -> None:
     """Backtest: the alerts that these readings would have raised live."""
     settings = load_settings(
-        config, learn_until=learn_until, learn_for=learn_for, step=step, sensitivity=sensitivity, files=reading
+        config,
+        learn_until=learn_until,
+        learn_for=learn_for,
+        step=step,
+        sensitivity=sensitivity,
+        files=reading,
+        settings=marked or None,
+        outcomes=outcomes or None,
     )
     inputs = [one for one in [*files, labels, config, model] if one and one.exists()]
     for flag, path in (("--alerts", alerts), ("--report", report)):
@@ -54,12 +66,14 @@ def replay(
     if alerts and report and alerts.resolve() == report.resolve():
         raise InterwovenError("--alerts and --report name the same file")
     given = read_model(model) if model else None
-    assets = (recording := read(files, settings)).assets
-    _check_fit(settings, assets)
+    every = (recording := read(files, settings)).assets
+    _check_fit(settings, every)
+    assets = _chosen(every, only or [], bool(model))
     from interwoven.api.backtest import backtest
     from interwoven.api.labels import read_labels, score_labels
 
-    faults = read_labels(labels, [asset.name for asset in assets], settings.files) if labels else None
+    faults = read_labels(labels, [asset.name for asset in every], settings.files) if labels else None
+    faults = faults and [one for one in faults if any(one.asset == asset.name for asset in assets)]
     with ExitStack() as stack:
         out = stack.enter_context(writing(alerts)) if alerts else None
         page = stack.enter_context(writing(report)) if report else None
@@ -86,6 +100,16 @@ def replay(
         _print_labels(scored)
     if report:
         print(plain(f"Wrote the report to {report}"))
+
+
+def _chosen(assets: "list[History]", patterns: list[str], has_model: bool) -> "list[History]":
+    names = some([one.name for one in assets])
+    for pattern in patterns:
+        if not any(matches(pattern, one.name) for one in assets):
+            raise InterwovenError(f"no asset is named {pattern!r}: they are {names}")
+    if has_model and not patterns and len(assets) > 1:
+        raise InterwovenError(f"a model is of one asset, and there are several: choose among {names} with --asset")
+    return [one for one in assets if not patterns or any(matches(pattern, one.name) for pattern in patterns)]
 
 
 def _write_models(folder: Path, results: "list[Backtest]") -> None:

@@ -51,7 +51,7 @@ def relation_chart(sensor: str, view: View, thinned: Thinned, spans: Sequence[Sp
     figure = Figure((WIDTH, 4.2), layout="constrained")
     top, bottom = figure.subplots(2, sharex=True, height_ratios=[3, 2])
     (times, lower, _), (_, _, upper) = thinned["lower"], thinned["upper"]
-    top.fill_between(*canvas.with_gaps(times, lower, upper), **_BAND, label="tolerance")
+    top.fill_between(*canvas.with_gaps(times, lower, upper), **_BAND, label="tolerance for one frame")
     line(top, thinned, "expected", EXPECTED, label="expected")
     line(top, thinned, "actual", ACTUAL, label="actual")
     usual = np.median(upper - lower) / 2 if len(times) else 0

@@ -1,5 +1,6 @@
 """One page that needs nothing else: no script, no font, no network."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
@@ -10,10 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from interwoven.api.backtest import Backtest
+from interwoven.api.cascades import cascades_of
+from interwoven.api.influence import is_marked, study
 from interwoven.api.labels import Scored
 from interwoven.api.survey import SensorSurvey, survey
 from interwoven.api.tracing import readings
 from interwoven.producers.files.recording import Recording
+from interwoven.report.across import INFLUENCE_LEGEND, UNMARKED, influence_graph, spreading
 from interwoven.report.charts import fleet_timeline, known_fault, readings_chart, span_of
 from interwoven.report.graph import LEGEND, relation_graph
 from interwoven.report.sections import draw, gravity, moment
@@ -29,6 +33,9 @@ MOST_READINGS = 96  # Sensors that are drawn from start to end, over all assets.
 MOST_ROWS = 2400  # Of each kind of table, over all assets.
 LONGEST_TEXT = 400
 
+# Such a name would take the numbers and signs that follow it along, unless a mark ends it.
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]+(?: +[\u0590-\u08ff]+)*")
+
 
 def page_of(
     recording: Recording, results: list[Backtest], scored: Scored | None, on_share: Callable[[float], None]
@@ -43,11 +50,14 @@ def page_of(
     for result in shown:
         sections.append(_section(result, [one for one in charted if one.asset == result.asset], scored, len(shown)))
         on_share(len(sections) / len(shown))
+    across = _across(results) if len(results) > 1 else None
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, finalize=_text
     )
     templates.filters |= {
         "counted": counted,
+        "some": some,
+        "figure": lambda value: f"{value:.5g}" if abs(value) < 1e5 else f"{value:,.0f}",
         "moment": lambda time: moment(time if isinstance(time, int) else to_micros(time)),
     }
     render = partial(
@@ -62,6 +72,8 @@ def page_of(
         end=max(one.end for one in results),
         incidents=sum(len(one.alerts) for one in results),
         fleet=fleet_timeline(shown) if len(results) > 1 else "",
+        unmonitored=[one.asset for one in results if not one.model],
+        across=across,
         notes=recording.short_notes(),
         scored=scored,
         legend=LEGEND,
@@ -72,6 +84,21 @@ def page_of(
     while len((page := render()).encode()) > MOST_BYTES and len(sections) > 1:
         sections.pop()
     return page
+
+
+def _across(results: list[Backtest]) -> dict[str, Any]:
+    histories, settings = [one.run.history for one in results], results[0].run.settings
+    studied = study(histories, settings) if is_marked(histories, settings) else None
+    found = studied.influences.found if studied else []
+    return {
+        "remarks": studied.remarks() if studied else [UNMARKED],
+        "was_examined": bool(studied),
+        "legend": INFLUENCE_LEGEND,
+        "graph": influence_graph(found),
+        "influences": [dict(zip(one.HEADINGS, one.cells(), strict=True)) for one in found],
+        "measures": list(dict.fromkeys(one.why_measure for one in found)),
+        "spreading": spreading(cascades_of(results, settings.fleet)),
+    }
 
 
 def _section(result: Backtest, charted: list[Alert], scored: Scored | None, assets: int) -> dict[str, Any]:
@@ -95,5 +122,5 @@ def _section(result: Backtest, charted: list[Alert], scored: Scored | None, asse
 
 def _text(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
-        return plain(value[:LONGEST_TEXT]) + "…" * (len(value) > LONGEST_TEXT)
+        return _RIGHT_TO_LEFT.sub("\\g<0>\u200e", plain(value[:LONGEST_TEXT])) + "…" * (len(value) > LONGEST_TEXT)
     return value

@@ -66,7 +66,7 @@ def draw(result: Backtest, charted: Sequence[Alert], shaded: Sequence[Span] = ()
     spans = [span_of(alert, result.end) for alert in result.alerts]
     for at, (_, alert, *_) in enumerate(incidents):
         if alert.id in views:
-            chart = relation_chart(alert.evidence[0].sensor, views[alert.id], thinned[alert.id], [*shaded, *spans])
+            chart = relation_chart(alert.evidence[0].sensor, views[alert.id], thinned[alert.id], [*shaded, spans[at]])
             incidents[at] = incidents[at]._replace(chart=chart)
     return Drawn(timeline(scores, spans, shaded), incidents)
 

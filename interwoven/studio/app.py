@@ -12,7 +12,7 @@ from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
 from interwoven.schemas.times import format_duration
 from interwoven.schemas.wording import counted
-from interwoven.studio import overview, relations, results
+from interwoven.studio import across, overview, relations, results
 from interwoven.studio.desk import Choices, Desk
 from interwoven.studio.source import choose_readings
 from interwoven.studio.widgets import kept, literal, time_span
@@ -22,6 +22,7 @@ VIEWS = {
     "Groups and graph": overview.show_graph,
     "Relations": relations.show_relations,
     "Backtest": results.show_backtest,
+    "Across assets": across.show_across,
     "Download": results.show_downloads,
 }
 
@@ -49,7 +50,8 @@ def show(settings: str, paths: list[str]) -> None:
 def _heading(asset: str, model: Model) -> None:
     related, sensors = counted(sum(bool(one.terms) for one in model.relations), "relation"), len(model.profiles)
     frames = f"{model.frames:,} frames of {format_duration(model.step)}"
-    st.text(f"{asset}: {related} among {counted(sensors, 'sensor')}, from {frames}")
+    sampled = ", sampled from the training range" * (model.span > 1.05 * model.frames * model.step)
+    st.text(f"{asset}: {related} among {counted(sensors, 'sensor')}, from {frames}{sampled}")
     if model.frames < FEW_FRAMES:
         st.warning(f"With fewer than {FEW_FRAMES} frames, expect false alarms and misses. Widen the training range.")
 
@@ -64,7 +66,9 @@ def _desk(recording: Recording, base: Settings) -> Desk:
             every[history.name] = Choices((history.start, workbench.usual_end(history, own)), own.sensitivity or 1.0)
         choices = every[history.name]
         about = "A time when the asset was healthy, in UTC."
-        choices.training = time_span("Training range", about, history, choices.training, choices.key("training"))
+        choices.training = time_span(
+            "Training range", about, history, choices.training, choices.key("training"), typed=True
+        )
         about = "Above 1 finds smaller faults, and raises more false alerts."
         key = choices.key("sensitivity")
         st.session_state.setdefault(key, float(choices.sensitivity))
@@ -72,4 +76,4 @@ def _desk(recording: Recording, base: Settings) -> Desk:
     settings = workbench.tuned(base, history, *choices.training, choices.sensitivity, choices.sensors)
     fitted = kept("model", (history, settings), lambda: workbench.learn(history, settings), "Learning")
     model = workbench.without(fitted, choices.dropped)
-    return Desk(recording, history, choices, settings, fitted, model, learning(*choices.training))
+    return Desk(recording, history, choices, base, settings, fitted, model, learning(*choices.training))

@@ -32,6 +32,7 @@ class Desk(NamedTuple):
     recording: Recording
     history: History
     choices: Choices
+    base: Settings  # Without those choices.
     settings: Settings
     fitted: Model
     model: Model  # Without what was dropped.

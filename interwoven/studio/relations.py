@@ -36,10 +36,16 @@ def show_relations(desk: Desk) -> None:
     if not own:
         st.info("This sensor only explains others.")
         return
-    at = st.radio("Relation", range(len(own)), format_func=lambda at: _FORMS[own[at].form], horizontal=True)
+    at = st.radio("Relation", range(len(own)), format_func=lambda at: title_of(own[at]), horizontal=True)
+    if gone := [title_of(one) for one in own if key_of(one) in choices.dropped]:
+        st.caption(f"Dropped: {'; '.join(gone)}")
     _describe(desk, own[at])
     with st.expander("All relations"):
         table([_row(desk, one) for one in desk.fitted.relations if one.form != "level"], explains=_SHARE)
+
+
+def title_of(relation: Relation) -> str:
+    return _FORMS[relation.form] + ", with delays" * (relation.form == "static" and bool(key_of(relation)[2]))
 
 
 def _tune(desk: Desk, sensor: str, columns: list[Any]) -> None:

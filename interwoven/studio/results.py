@@ -52,14 +52,15 @@ def show_downloads(desk: Desk) -> None:
     with st.container(horizontal=True):
         for title, (file, content) in downloads.items():
             st.download_button(title, content, file, on_click="ignore", type="primary")  # type: ignore[arg-type]
-    st.caption(
-        "The settings give the same form of relations to an asset that learns. Only the model lacks what you dropped."
-    )
+    if dropped := [one.equation for one in desk.fitted.relations if one not in desk.model.relations]:
+        st.caption("These are left out of the model. An asset that learns with the settings alone finds them again.")
+        st.code("\n".join(dropped), language=None)
+    st.caption("The settings:")
     st.code(text, language="toml")
     st.caption("To use them:")
     asset = shlex.quote(desk.history.name)
     commands = [
-        f"interwoven replay FILE --config interwoven.toml --model {name}.json",
+        f"interwoven replay FILE --config interwoven.toml --asset {asset} --model {name}.json",
         "interwoven worker --config interwoven.toml",
         f"interwoven asset import {asset} {name}.json",
     ]

@@ -10,6 +10,7 @@ import streamlit as st
 from interwoven.producers.files.recording import Recording, read_files
 from interwoven.producers.simulator.export import write_csv
 from interwoven.producers.simulator.faults import Fault
+from interwoven.producers.simulator.line import Line
 from interwoven.producers.simulator.plant import Plant
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.feeds import FileSettings
@@ -17,18 +18,23 @@ from interwoven.schemas.settings import Settings, settings_from
 from interwoven.schemas.times import DAY, MINUTE, parse_time, to_micros
 from interwoven.studio.widgets import kept
 
-GIVEN, UPLOADED, SIMULATED = "The files given", "Upload files", "A simulated plant"
+GIVEN, UPLOADED, SIMULATED, LINE = "The files given", "Upload files", "A simulated plant", "A simulated line"
 
 _FAULTS = "pump-1:bias:flow@8d+6h compressor-1:friction@9d+12h"
+_START = to_micros(parse_time("2026-03-02"))
 _LISTS = ("ignore", "keep")
 
 
 def choose_readings(base: Settings, paths: list[str]) -> tuple[Recording, Settings] | None:
-    choice = st.radio("Readings", [*([GIVEN] if paths else []), UPLOADED, SIMULATED])
+    choice = st.radio("Readings", [*([GIVEN] if paths else []), UPLOADED, SIMULATED, LINE])
+    if choice == LINE:
+        marked = msgspec.structs.replace(base, settings=Line.settings, outcomes=Line.outcomes)
+        return kept("readings", LINE, lambda: _simulated(Line(6, _START, MINUTE), 28), "Simulating"), marked
     if choice == SIMULATED:
         about = "ASSET:KIND[:SENSOR]@START[+LENGTH], as for `interwoven simulate`"
         faults = st.text_area("Faults in its ten days", _FAULTS.replace(" ", "\n"), help=about)
-        return kept("readings", faults, lambda: _simulated(faults.split()), "Simulating"), base
+        plant = Plant(2, _START, MINUTE, faults=list(map(Fault.parse, faults.split())))
+        return kept("readings", faults, lambda: _simulated(plant, 10), "Simulating"), base
     uploads = (
         st.file_uploader("CSV, Parquet, JSON Lines or xlsx", accept_multiple_files=True) if choice == UPLOADED else []
     )
@@ -69,9 +75,8 @@ def _uploaded(uploads: list[Any], settings: FileSettings) -> Recording:
             raise InterwovenError(str(error).replace(f"{folder}/", "")) from None
 
 
-def _simulated(faults: list[str]) -> Recording:
-    plant = Plant(2, to_micros(parse_time("2026-03-02")), MINUTE, faults=list(map(Fault.parse, faults)))
+def _simulated(plant: Plant | Line, days: int) -> Recording:
     with tempfile.TemporaryDirectory() as folder:
         with (path := Path(folder, "plant.csv")).open("w", encoding="utf-8") as file:
-            write_csv(plant, 10 * DAY // MINUTE, file)
+            write_csv(plant, days * DAY // MINUTE, file)
         return read_files([path])

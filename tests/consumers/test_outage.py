@@ -50,6 +50,7 @@ def test_a_worker_rides_out_an_outage_and_a_publisher_can_be_interrupted_in_it(t
 
             broker.kill()
             eventually(lambda: status_of(worker.port, "/readyz") == 503, 30)
+            assert worker.labelled("interwoven_kafka_connected") == {(): 0}
             publisher.send_signal(signal.SIGINT)
             assert publisher.wait(15) != 0
             assert (tmp_path / "process-1.log").read_text().endswith("messages were not acknowledged\n")

@@ -1,7 +1,6 @@
 """The rules and the example for Alertmanager, with the real programs."""
 
 import json
-import re
 import shutil
 import subprocess
 import time
@@ -27,10 +26,9 @@ def test_promtool_passes(arguments):
 
 def test_every_alert_has_a_severity_a_summary_a_runbook_and_a_test():
     [group] = yaml.safe_load((FOLDER / "rules.yml").read_text())["groups"]
-    headings = re.findall(r"^## (.+)", (ROOT / "docs/runbooks.md").read_text(), re.MULTILINE)
     alerts = [rule for rule in group["rules"] if "alert" in rule]
-    anchors = [rule["annotations"]["runbook_url"].partition("/runbooks.md#")[2] for rule in alerts]
-    assert anchors == [heading.lower().replace(" ", "-") for heading in headings]
+    linked = [rule["annotations"]["runbook_url"].partition("/runbooks/")[2] for rule in alerts]
+    assert sorted(linked) == sorted(path.name for path in (ROOT / "docs/runbooks").iterdir())
     for rule in alerts:
         assert rule["labels"]["severity"]
         assert rule["annotations"]["summary"]

@@ -8,10 +8,15 @@ import time
 import urllib.parse
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from deploy.grafana.catalogue import files
-from tests.feeds import LEARN_UNTIL, biased, block, rig
+from interwoven import Monitor
+from interwoven.pipeline.summaries.summariser import Summariser
+from interwoven.producers.simulator.line import Line
+from interwoven.schemas.times import MINUTE, to_micros
+from tests.feeds import LEARN_UNTIL, at, biased, block, rig
 from tests.programs import COMMAND, ROOT, eventually, get, require
 from tests.shapes import messages, rows_of
 
@@ -70,6 +75,25 @@ def test_the_json_fits_grafanas_types_and_a_mistake_does_not(type_errors):
     assert ('"below"' in errors, "gridPosition" in errors) == (True, True)
 
 
+def coupled_to(asset):
+    """The summaries of a line whose second machine has this name, up to a jam that has spread to the third."""
+    plant, monitor = Line(3, to_micros(at(3600)), MINUTE), Monitor(settings=Line.settings, outcomes=Line.outcomes)
+    monitor.engine.summariser = Summariser(monitor.engine.roster)
+    monitor.update_blocks(plant.advance(40_000))
+    for summary in monitor.engine.summariser.take():
+        name = {"machine-2": asset}.get(summary.asset, summary.asset)
+        yield name, msgspec.json.encode(msgspec.structs.replace(summary, asset=name))
+    for minute, name, health in [
+        (0, "machine-1", "healthy"),
+        (0, asset, "healthy"),
+        (0, "machine-3", "healthy"),
+        (1, asset, "incident"),
+        (2, "machine-3", "incident"),
+        (3, asset, "healthy"),
+    ]:
+        yield name, json.dumps({"asset": name, "statuses": [[plant.start + (40_000 + minute) * MINUTE, health]]})
+
+
 def test_every_query_gives_data_from_real_workers(cluster):
     asset, sensor = 'pump "7" \\ o\'clock', "flow [m³/h]"
     frame = biased(rig(), "flow", 20, 1200).rename(columns={"flow": sensor})
@@ -78,12 +102,14 @@ def test_every_query_gives_data_from_real_workers(cluster):
     topic = cluster.plant_topic()
     served = [cluster.worker("--learn-until", LEARN_UNTIL) for _ in range(2)]
     served.append(cluster.serve([*COMMAND, "route", topic, "--preset=wide"]))
+    served.append(cluster.serve([*COMMAND, "fleet", "run"]))
     prometheus = cluster.prometheus(*served)
     eventually(
-        lambda: len(prometheus.query("interwoven_partition_status")) == 2 and len(prometheus.query("up == 1")) == 3
+        lambda: len(prometheus.query("interwoven_partition_status")) == 2 and len(prometheus.query("up == 1")) == 4
     )
     cluster.produce([(asset, block(frame, asset)), ("well", block(rig(), "well")), ("x", b"{oops")])
     cluster.produce([*messages("wide", rows_of(rig(200), "young")), (None, b"{oops")], topic=topic)
+    cluster.produce(coupled_to(asset), topic=cluster.topics.summaries)
     values = {"${asset:raw}": asset, "${sensor:raw}": sensor, "$__rate_interval": "2m", "$__range": "1m"}
 
     def filled(text):
@@ -118,6 +144,10 @@ def test_every_query_gives_data_from_real_workers(cluster):
     assert lower < expected < upper < actual
     ends = {edge[end] for edge in table("Dependencies", "edges") for end in ("source", "target")}
     assert {sensor, "rpm"} <= ends <= {node["id"] for node in table("Dependencies", "nodes")}
+    arrows = {(edge["source"], edge["target"]) for edge in table("Who influences whom", "edges")}
+    assert arrows == {("machine-1", asset), (asset, "machine-3")}
+    assert {node["id"] for node in table("Who influences whom", "nodes")} == {"machine-1", asset, "machine-3"}
+    assert {row["asset"]: row["origin"] for row in table("Which came first", "A")} == {"machine-3": asset}
     for variable in BOARDS["asset.json"]["templating"]["list"][1:]:
         selector, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
         assert values[f"${{{label}:raw}}"] in ask(f"label/{label}/values", **{"match[]": filled(selector)})

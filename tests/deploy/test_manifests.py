@@ -15,6 +15,7 @@ import pytest
 import yaml
 
 from benchmarks.programs import free_ports
+from interwoven.cli.fleet import AGENT_PORT
 from tests.feeds import biased, rig
 from tests.programs import COMMAND, ROOT, Served, eventually, get, interwoven, require, status_of
 
@@ -37,7 +38,10 @@ def services():
 def objects():
     require("kustomize", "kustomize")
     built = subprocess.check_output(["kustomize", "build", ROOT / "deploy/kubernetes"])
-    return {one["kind"]: one for one in yaml.safe_load_all(built)}
+    return {
+        one["kind"] + " of the agent" * one["metadata"]["name"].endswith("fleet"): one
+        for one in yaml.safe_load_all(built)
+    }
 
 
 def test_after_the_images_compile_step_nothing_is_compiled(tmp_path):
@@ -49,7 +53,7 @@ def test_after_the_images_compile_step_nothing_is_compiled(tmp_path):
     printed = interwoven("replay", tmp_path / "pump.csv", env=env).stdout
     assert ("data loaded" in printed, "data saved" in printed, "1 alert" in printed) == (True, False, True)
     kernels = sum(
-        len(re.findall(r"^ *@(?:vector_)?kernel$", path.read_text(), re.MULTILINE))
+        len(re.findall(r"^ *@(?:vector_|least_)?kernel$", path.read_text(), re.MULTILINE))
         for path in (ROOT / "pipeline").rglob("*.py")
     )
     assert len([path for path in (tmp_path / "built").rglob("*.nbi") if "simulator" not in path.parent.name]) == kernels
@@ -61,9 +65,10 @@ def test_compose_listens_on_loopback_mounts_what_exists_and_finds_every_worker(s
     binds = [volume for one in services.values() for volume in one.get("volumes", ()) if volume["type"] == "bind"]
     assert {Path(volume["source"]).exists() for volume in binds} == {True}
     assert not {"ports", "container_name"} & services["worker"].keys()  # Either would allow only one.
-    [job] = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())["scrape_configs"]
+    job, agent = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())["scrape_configs"]
     [found], exposed = job["dns_sd_configs"], int(re.search(r"EXPOSE (\d+)", DOCKERFILE)[1])
     assert (found["names"], found["type"], found["port"]) == (["worker"], "A", exposed)
+    assert agent["static_configs"] == [{"targets": [f"fleet:{AGENT_PORT}"]}]
 
 
 def test_the_commands_in_compose_lead_to_the_faults_that_it_promises(cluster, services):
@@ -73,10 +78,12 @@ def test_the_commands_in_compose_lead_to_the_faults_that_it_promises(cluster, se
 
     cluster.run(*command("topics"))
     worker = cluster.serve([*COMMAND, *command("worker")])
+    agent = cluster.serve([*COMMAND, *command("fleet")])
     cluster.run(*command("simulator"), "--duration=0", "--history=8.1d", "--start=2026-01-01")
     eventually(
         lambda: {"pump-2", "compressor-1"} <= {json.loads(line)["asset"] for line in cluster.alerts().splitlines()}
     )
+    eventually(lambda: agent.total("interwoven_cascade_status") == 8)
     _, _, *check = services["worker"]["healthcheck"]["test"]
     asking = [sys.executable, *(part.replace("9464", str(worker.port)) for part in check)]
     assert subprocess.run(asking).returncode == 0
@@ -84,7 +91,7 @@ def test_the_commands_in_compose_lead_to_the_faults_that_it_promises(cluster, se
 
 
 def test_the_manifests_fit_kubernetes_and_one_another(objects):
-    for kind in ("Namespace", "ConfigMap", "Deployment", "PodDisruptionBudget"):
+    for kind in ("Namespace", "ConfigMap", "Deployment", "Deployment of the agent", "PodDisruptionBudget"):
         kubernetes_validate.validate(objects[kind], "1.34", strict=True)
     deployment = objects["Deployment"]
     template, monitor = deployment["spec"]["template"], objects["PodMonitor"]["spec"]
@@ -108,16 +115,29 @@ def test_a_worker_started_as_in_a_pod_answers_its_probes_and_the_scalers_query(c
     assert len(eventually(lambda: prometheus.query(query))) == 1
 
 
+def test_the_agent_started_as_in_its_pod_answers_its_probes(cluster, objects, tmp_path):
+    [container] = objects["Deployment of the agent"]["spec"]["template"]["spec"]["containers"]
+    (tmp_path / "interwoven.toml").write_text(objects["ConfigMap"]["data"]["interwoven.toml"])
+    cluster.create_topics()
+    agent = cluster.serve([*COMMAND, *(one.replace("/etc/interwoven", str(tmp_path)) for one in container["args"])])
+    assert [
+        status_of(agent.port, container[f"{name}Probe"]["httpGet"]["path"]) for name in ("liveness", "readiness")
+    ] == [200] * 2
+    assert container["ports"] == [{"name": "metrics", "containerPort": AGENT_PORT}]
+
+
 def test_the_local_stack_alerts_and_leaves_nothing_behind(cluster):
     require("prometheus", "Prometheus (apt-get install prometheus)")
-    kafka, controller, port, *workers = ports = free_ports(5)
+    kafka, controller, port, agent, *workers = ports = free_ports(6)
     variables = [f"KAFKA_PORT={kafka}", f"KAFKA_CONTROLLER_PORT={controller}", f"PROMETHEUS_PORT={port}"]
+    variables += [f"AGENT_PORT={agent}"]
     variables += [f"WORKER_PORTS={workers[0]} {workers[1]}", f"PATH={Path(sys.executable).parent}:{os.environ['PATH']}"]
     stack = Served(cluster.start(["env", *variables, ROOT / "deploy/local/stack.sh"]), port)
     try:
         eventually(lambda: stack.query('ALERTS{alertname="InterwovenIncident", asset="pump-2"}'), 180)
         eventually(lambda: len(stack.query("interwoven_assets > 0")) == 2)
-        assert "## Incident" in get(port, "/user/runbooks.md")
+        eventually(lambda: len(stack.query("interwoven_cascade_status")) == 8)
+        assert "# Incident" in get(port, "/user/runbooks/incident.md")
     finally:
         stack.process.send_signal(signal.SIGINT)
         assert stack.process.wait(60) == 0

@@ -42,7 +42,7 @@ def test_the_page_shows_each_incident_offline_and_names_stay_text(tmp_path):
         page.locator("table.incidents a", has_text="2").click()
         assert page.evaluate("document.querySelector(':target h4').innerText").startswith("2. ")
         drawn = page.locator("article svg").first.locator("text").all_text_contents()
-        assert {AWKWARD, "actual", "expected", "tolerance"} <= set(drawn)
+        assert {AWKWARD, "actual", "expected", "tolerance for one frame"} <= set(drawn)
         first = page.locator("section").first
         for summary in first.locator("summary").all():
             summary.click()
@@ -123,3 +123,39 @@ def test_a_model_is_replayed_as_it_is_or_refused_with_the_cause(tmp_path):
     assert "needs sensors that stdin does not have: fan" in replay(faulty.drop(columns="fan")).stderr
     assert "the model has a step of 1s, and stdin one of 5s" in replay(faulty[::5]).stderr
     assert "1 incident" in (tmp_path / "out.html").read_text()
+
+
+def test_the_page_shows_who_influences_whom_and_how_incidents_spread(tmp_path):
+    interwoven("simulate", "--plant=line", "--assets=3", "--step=1m", "--history=30d", "--out", tmp_path / "line.csv")
+    flags = ["--setting=speed", "--setting=mode", "--outcome=quality", "--report", tmp_path / "out.html"]
+    interwoven("replay", tmp_path / "line.csv", *flags)
+    with page_within((tmp_path / "out.html").as_uri()) as page:
+        page.goto((tmp_path / "out.html").as_uri())
+        rows = {tuple(row.split("\t")[:3]) for row in page.locator("table.influences tr").all_inner_texts()[1:]}
+        assert rows == {("machine-1", "speed", "machine-2"), ("machine-2", "mode", "machine-3")}
+        assert "machine-3" in page.locator(".influences svg text").all_text_contents()
+        assert (
+            "machine-2: "
+            in page.locator("table.risks tr", has=page.locator("td:first-child", has_text="machine-3")).inner_text()
+        )
+        assert page.locator("table.bursts tr").nth(1).locator("td").nth(1).text_content() == "machine-1"
+
+
+def test_a_page_of_nothing_monitored_says_so_first(tmp_path):
+    rig(12).to_csv(tmp_path / "tiny.csv")
+    assert interwoven("replay", tmp_path / "tiny.csv", "--report", tmp_path / "out.html", check=False).returncode == 1
+    assert "<strong>Nothing was monitored.</strong>" in (text := (tmp_path / "out.html").read_text())
+    assert "<strong>0 incidents" not in text
+
+
+def test_a_model_watches_only_the_asset_that_is_named(tmp_path):
+    pd.concat([biased(rig(), "flow", 20, 1200).assign(asset="a"), (2 * rig()).assign(asset="b")]).to_csv(
+        file := tmp_path / "both.csv"
+    )
+    interwoven("replay", file, "--models", tmp_path, "--learn-until", LEARN_UNTIL)
+    assert (
+        "choose among a, b with --asset"
+        in interwoven("replay", file, "--model", tmp_path / "a.json", check=False).stderr
+    )
+    printed = interwoven("replay", file, "--model", tmp_path / "a.json", "--asset=a").stdout
+    assert [line for line in printed.splitlines() if not line.startswith(" ")] == ["a: 1,600 rows, 1 alert"]

@@ -138,3 +138,14 @@ def test_what_is_tuned_and_downloaded_works_unchanged_in_replay_python_and_a_wor
     cluster.run("asset", "import", "pump [7]", model)
     cluster.produce([("pump [7]", block(frame, "pump [7]"))])
     eventually(lambda: cluster.alerts() == expected)
+
+
+def test_a_simulated_line_shows_its_influences_and_risks_and_a_training_range_can_be_typed(page):
+    page.get_by_text("A simulated line", exact=True).click()
+    expect(page.get_by_text("machine-1: ")).to_contain_text("sampled from the training range")
+    enter(page.get_by_label("Until", exact=True), "2026-03-04")
+    expect(page.get_by_text("machine-1: ")).to_contain_text("from 2,880 frames of 1m")
+    view(page, "Across assets")
+    expect(page.get_by_text("examined against 15 settings")).to_be_visible()
+    expect(page.get_by_text("An arrow shows where incidents spread")).to_be_visible()
+    expect(page.get_by_test_id("stImage")).to_have_count(2)
