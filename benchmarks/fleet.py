@@ -33,12 +33,12 @@ LEARN_FOR = "8500s"
 
 
 class Process:
-    def __init__(self, settings: Settings, *flags: str) -> None:
+    def __init__(self, settings: Settings, *flags: str, command: tuple[str, ...] = ("worker",)) -> None:
         [self.port], self._log = free_ports(1), tempfile.NamedTemporaryFile("r")  # noqa: SIM115
         own = [f"--bootstrap={settings.bootstrap}", f"--topic-prefix={settings.topic_prefix}"]
-        command = [sys.executable, "-m", "interwoven", "worker", *own, f"--metrics-port={self.port}", *flags]
+        arguments = [sys.executable, "-m", "interwoven", *command, *own, f"--metrics-port={self.port}", *flags]
         with open(self._log.name, "a") as log:  # noqa: PTH123
-            self.process = psutil.Popen(command, stderr=log)
+            self.process = psutil.Popen(arguments, stderr=log)
 
     def total(self, name: str) -> float:
         with suppress(OSError):  # It is not serving yet.

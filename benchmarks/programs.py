@@ -35,9 +35,9 @@ def local_broker() -> Iterator[str]:
             subprocess.run([script, "stop"], env=env, check=True)
 
 
-def publish(settings: Settings, messages: Iterable[tuple[str, bytes]]) -> int:
+def publish(settings: Settings, messages: Iterable[tuple[str, bytes]], topic: str | None = None) -> int:
     options = {"bootstrap.servers": settings.bootstrap, "enable.idempotence": True, "queue.buffering.max.messages": 0}
-    producer, count, topic = confluent_kafka.Producer(options), 0, settings.topics.readings
+    producer, count, topic = confluent_kafka.Producer(options), 0, topic or settings.topics.readings
     for key, value in messages:
         producer.produce(topic, value, key)
         count += 1

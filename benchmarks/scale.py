@@ -8,6 +8,7 @@ from contextlib import closing
 from datetime import datetime
 from statistics import median
 
+from benchmarks.agent import agent
 from benchmarks.fleet import Fleet, Process, fleet_of, wait_until
 from benchmarks.programs import fetch, local_broker, publish, scrape
 from interwoven.producers.client.connecting import open_admin
@@ -190,7 +191,7 @@ def _state_megabytes(fleet: Fleet) -> float:
 
 
 MEASURES: dict[str, Callable[[str], Lines]] = {
-    measure.__name__: measure for measure in (traffic, handover, cpu, live, memory, endurance, flood, storm)
+    measure.__name__: measure for measure in (traffic, handover, cpu, live, memory, endurance, flood, storm, agent)
 }
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from interwoven.pipeline.fleet.influences import InfluenceStudy
 from interwoven.pipeline.fleet.tracks import Room, Tracks
 from interwoven.producers.client.asking import Asker
 from interwoven.producers.client.connecting import UnavailableError, explained
-from interwoven.producers.client.looking import describe_topics, missing, verify_cleanup
+from interwoven.producers.client.looking import describe_topics, verify_cleanup
 from interwoven.producers.client.polling import FETCHING, POLL_MS, Poller, open_consumer
 from interwoven.schemas.nesting import check_nesting
 from interwoven.schemas.rejection import UnreadableError
@@ -142,7 +142,7 @@ class Agent:
         if not (
             found := self._asker.ask(f"looking at {topic}", lambda admin: describe_topics(admin, [topic])).get(topic)
         ):
-            raise missing(topic)
+            raise UnavailableError(f"Kafka does not know {topic} just now")
         partitions = [TopicPartition(topic, number) for number in range(len(found["partitions"]))]
         with explained(f"looking at {topic}"):
             if (is_new := self._place.topic_id != str(found.get("topic_id"))) or set(

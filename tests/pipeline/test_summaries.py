@@ -1,6 +1,7 @@
 """What workers tell the fleet agent, and what that keeps of it."""
 
 import copy
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -9,12 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from interwoven.pipeline.fleet.cascades import CascadeStudy
+from interwoven.pipeline.fleet.influences import InfluenceStudy
 from interwoven.pipeline.fleet.neighbours import MOST_NEIGHBOURS, Directory
 from interwoven.pipeline.fleet.tracks import Room, Tracks
 from interwoven.pipeline.summaries.summariser import Summariser
 from interwoven.schemas.fleet import FleetSettings
 from interwoven.schemas.summary import Summary
-from interwoven.schemas.times import DAY, MINUTE, to_micros
+from interwoven.schemas.times import DAY, EARLIEST, LATEST, MINUTE, to_micros
 from tests.feeds import Run, at, biased, block, command, loads, pump, readings, rig
 
 FRAME = biased(rig(1800), "flow", 20, 1200, 1300)
@@ -139,3 +142,50 @@ def test_neighbours_come_from_groups_and_stay_few_in_a_large_fleet():
     )
     assert "needs groups" in large["m-0"].reason
     assert np.all([one.reason for one in found.values()])
+
+
+@st.composite
+def odd_summaries(draw):
+    rng, step = np.random.default_rng(draw(st.integers(0, 999))), draw(st.sampled_from([1, MINUTE, MINUTE, DAY]))
+    start, rows = draw(st.sampled_from([0, 0, EARLIEST, LATEST - 9000 * step])), draw(st.sampled_from([0, 1, 300, 700]))
+    times = (start + step * np.cumsum(rng.integers(1, draw(st.sampled_from([2, 12])), rows))).tolist()
+    choices = st.lists(st.sampled_from([None, 0, 1, 1e-40, 0.5, 1e30, -1e30]), min_size=1, max_size=4)
+
+    def values(own):
+        return [
+            own[at] for at in np.repeat(rng.integers(len(own), size=rows), draw(st.sampled_from([1, 9, 200])))[:rows]
+        ]
+
+    healths = rng.choice(["healthy", "incident", "unjudged"], rows).tolist()
+    return Summary(
+        asset=draw(st.sampled_from("abc")),
+        forgotten=draw(st.integers(0, 9)) == 9,
+        statuses=list(zip(times, healths, strict=True))[:: draw(st.sampled_from([1, 50, -1]))],
+        step=step,
+        times=times,
+        settings={
+            name: values(draw(choices) + draw(st.sampled_from([[], ["ON", "OFF"]])))
+            for name in draw(st.sets(st.sampled_from("xyz")))
+        },
+        outcomes={name: values(draw(choices)) for name in draw(st.sets(st.sampled_from("zq")))},
+    )
+
+
+@settings(max_examples=150)
+@given(st.lists(odd_summaries(), min_size=2, max_size=6))
+def test_any_summaries_give_findings_that_are_in_range(summaries):
+    fleet = FleetSettings(feeds={"a": ("*",), "b": ("a",)})
+    tracks = Tracks(fleet, Room(512, 4))
+    influences, cascades = InfluenceStudy(fleet, tracks), CascadeStudy(fleet, tracks)
+    for summary in summaries:
+        begun = influences.update(), cascades.update(0)
+        for one in begun:
+            next(one, None)
+        tracks.add(summary, 0)
+        list(chain(*begun, influences.update(), cascades.update(0)))
+        assert cascades.latest.keys() == tracks.by_name.keys()
+        figures = [one.strength for one in influences.latest.found]
+        for one in cascades.latest.values():
+            figures += [one.risk or 0, one.usual_risk or 0, one.origin.chance if one.origin else 0]
+            figures += [link.spread for link in one.influencers]
+        assert all(-1e-9 <= figure <= 1 + 1e-9 for figure in figures)
