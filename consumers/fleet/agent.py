@@ -14,6 +14,7 @@ from kafka import TopicPartition
 from interwoven.consumers.fleet import memory
 from interwoven.pipeline.fleet.cascades import CascadeStudy
 from interwoven.pipeline.fleet.influences import InfluenceStudy
+from interwoven.pipeline.fleet.neighbours import unmatched
 from interwoven.pipeline.fleet.tracks import Room, Tracks
 from interwoven.producers.client.asking import Asker
 from interwoven.producers.client.connecting import UnavailableError, explained
@@ -75,6 +76,8 @@ class Agent:
         self.influences, self.cascades = InfluenceStudy(fleet, self.tracks), CascadeStudy(fleet, self.tracks)
         self.summaries, self.rejected, self.lag = 0, Counter[str](), 0
         self.saved_at: float | None = None
+        self._checked: object = None
+        self._unmatched: list[str] = []
         self._is_current, self._turned_at = False, time.monotonic()
         with ExitStack() as connections:
             self._consumer = open_consumer(settings, topics.summaries, **FETCHING)
@@ -106,11 +109,16 @@ class Agent:
                     if self._turned_at - looked_at >= LOOK_SECONDS and self._poller.connected:
                         looked_at = self._turned_at
                         self._look()
+                        self._check_patterns()
                     if self._turned_at - saved_at >= CHECKPOINT_SECONDS and self._poller.connected:
                         saved_at = self._turned_at
                         self._save()
                 # After a start, the incidents of an hour ago must not show as open.
-                self._is_current |= not self.lag
+                if not self._is_current and not self.lag:
+                    self._is_current = True
+                    log.info(
+                        "caught up, with %s", counted(len(self.tracks.by_name), "asset"), extra={"event": "current"}
+                    )
                 for chore in chores if self._is_current else ():
                     chore.work()
             if self._poller.connected:
@@ -158,6 +166,14 @@ class Agent:
             self.lag = sum(
                 max(end - consumer.position(one), 0) for one, end in consumer.end_offsets(partitions).items()
             )
+
+    def _check_patterns(self) -> None:
+        """Whenever assets have come or gone."""
+        if self._is_current and self._checked is not (neighbours := self.tracks.neighbours()) and neighbours:
+            self._checked, found = neighbours, unmatched(self.settings.fleet, neighbours)
+            if found and found != self._unmatched:
+                log.warning("%s", *found, extra={"event": "unmatched"})
+            self._unmatched = found
 
     def _save(self) -> None:
         if self.tracks.unsaved:

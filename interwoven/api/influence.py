@@ -1,34 +1,38 @@
 """The influences in recorded readings, found from the summaries that workers would have sent."""
 
 import warnings
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from interwoven.api.backtest import Run
+from interwoven.api.marking import marked, with_marks_kept
+from interwoven.api.monitor import Monitor
 from interwoven.pipeline.fleet.influences import Influences, InfluenceStudy
+from interwoven.pipeline.fleet.neighbours import unmatched
 from interwoven.pipeline.fleet.tracks import Room, Tracks
 from interwoven.pipeline.influence.cases import FEWEST_VALUES
 from interwoven.pipeline.influence.finding import Influence
 from interwoven.pipeline.influence.series import FEWEST_MOVES
+from interwoven.pipeline.summaries.summariser import MOST_HELD_CELLS, Summariser
+from interwoven.producers.playback import play
 from interwoven.producers.tables.frames import histories_of
 from interwoven.producers.tables.history import History
+from interwoven.schemas.block import Block
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_SENSORS
-from interwoven.schemas.settings import AssetSettings, Settings, matches, settings_from
-from interwoven.schemas.times import DAY, HOUR, LATEST, MINUTE, SECOND, format_duration, to_datetime
+from interwoven.schemas.settings import AssetSettings, Settings, settings_from
+from interwoven.schemas.summary import Summary
+from interwoven.schemas.times import DAY, HOUR, LATEST, MINUTE, SECOND, duration_text, format_duration, to_datetime
 from interwoven.schemas.wording import counted, some
 
 # Unless summary_every is set, buckets are as short as leaves an asset this many, and no more than the window.
 MOST_BUCKETS = 50_000
 WINDOW = 2**18
 
-# If nothing is marked, a sensor that changes with fewer than this share of its readings is taken for a setting.
-STEPWISE = 0.3
+HELD_ROWS = 4096
 
 _ROUND = sorted(
     {*(n * unit for n in (1, 2, 5, 10, 30) for unit in (SECOND // 100, SECOND, MINUTE)), HOUR, 6 * HOUR, DAY}
@@ -40,32 +44,44 @@ class Studied(NamedTuple):
     notes: list[str]
     buckets: list[int]  # Their lengths.
 
+    @property
+    def verdict(self) -> str:
+        if self.influences.found:
+            return f"{counted(len(self.influences.found), 'influence')}, the strongest first:"
+        was_examined = any(one.cause == "examined" for one in self.influences.assets.values())
+        return "No influence stands out from chance at those lags." if was_examined else "Nothing could be examined."
+
     def remarks(self) -> list[str]:
         """What was looked at, and what could not be."""
         problems = {
-            "too_few_values": f"have fewer than {FEWEST_VALUES} buckets of an outcome",
-            "no_settings": f"have no neighbour with a setting that moved {FEWEST_MOVES} times while they ran",
+            "too_few_values": f"no outcome has {FEWEST_VALUES} buckets",
+            "no_settings": f"no neighbour has a setting that moved {FEWEST_MOVES} times meanwhile",
         }
         lines: dict[str, list[str]] = {}
-        for name, (cause, settings, neighbours) in self.influences.assets.items():
-            seen = f"examined against {counted(settings, 'setting')}; neighbours: {neighbours}"
-            lines.setdefault(f"not examined, as they {problems[cause]}" if cause in problems else seen, []).append(name)
-        buckets = f"lags are in buckets of {some(list(map(format_duration, self.buckets)))}"
-        return [
-            *self.notes,
-            *[buckets] * bool(self.buckets),
-            *(f"{some(names)}: {line}" for line, names in lines.items()),
-        ]
+        for name, (cause, settings, neighbours, lag) in self.influences.assets.items():
+            seen = f"examined against {counted(settings, 'setting')}, at lags up to {format_duration(lag)}"
+            line = f"not examined, as {problems[cause]}" if cause in problems else seen
+            lines.setdefault(f"{line}; neighbours: {neighbours}", []).append(name)
+        buckets = [f"lags are in buckets of {some(list(map(format_duration, self.buckets)))}"] * bool(self.buckets)
+        return [*self.notes, *buckets, *(f"{some(names)}: {line}" for line, names in lines.items())]
 
 
 def influences(readings: pd.DataFrame | Mapping[str, pd.DataFrame], **settings: Any) -> list[Influence]:
     """Which asset's settings move which other asset's outcomes, the strongest first.
 
     `readings` is one table with an `asset` column, or a table for each asset. Keywords are keys of the settings file,
-    such as `settings=["speed"], outcomes=["quality"]`.
+    such as `settings=["speed"], outcomes=["quality"]`, or `longest_lag`.
     """
-    checked, tables = settings_from(settings), readings if isinstance(readings, Mapping) else {"asset": readings}
-    histories = [one for name, frame in tables.items() for one in histories_of(frame, str(name), checked.files)]
+    if "longest_lag" in settings:
+        settings["fleet"] = {**settings.get("fleet", {}), "longest_lag": duration_text(settings.pop("longest_lag"))}
+    settings |= {key: [settings[key]] for key in ("settings", "outcomes") if isinstance(settings.get(key), str)}
+    checked, tables = (
+        with_marks_kept(settings_from(settings)),
+        readings if isinstance(readings, Mapping) else {"asset": readings},
+    )
+    histories = [
+        one for name, frame in tables.items() for one in histories_of(frame, str(name), checked.files, states_do=True)
+    ]
     studied = study(histories, checked)
     if studied.notes or any(one.cause != "examined" for one in studied.influences.assets.values()):
         warnings.warn("; ".join(studied.remarks()), stacklevel=2)
@@ -83,67 +99,54 @@ def study(
         raise InterwovenError(
             "influence is between assets, and there is only one: give a file for each, or an asset column"
         )
-    marked, notes = _marked(histories, settings)
-    tracks = Tracks(settings.fleet, Room(WINDOW, MAX_SENSORS))
-    for done, (history, own) in enumerate(zip(histories, marked, strict=True), 1):
-        if own.has_roles:  # It never ends its learning, as no fit is needed.
-            keys = {"learn_until": to_datetime(LATEST), "summary_every": own.summary_every or _bucket(history)}
-            Run(history, settings, structs.replace(own, **keys), None).replayed(on_summary=partial(tracks.add, heard=0))
+    (own, notes), tracks = marked(histories, settings), Tracks(settings.fleet, Room(WINDOW, MAX_SENSORS))
+    # Those with outcomes come first, and decide the buckets.
+    turns = sorted(zip(histories, own, strict=True), key=lambda pair: not _has_outcomes(*pair))
+    buckets: set[int] = set()
+    for done, (history, one) in enumerate(turns, 1):
+        is_sparse = (
+            bool(buckets)
+            and not _has_outcomes(history, one)
+            and 2 * history.rows * min(buckets) < history.end - history.start
+        )
+        blocks = _held(history, min(buckets), max(one.end for one in histories)) if is_sparse else play([history])
+        for summary in _summaries(history, one, settings, blocks) if one.has_roles else ():
+            tracks.add(summary, 0)
+            buckets |= {summary.step} if summary.outcomes else set()
         on_share(done / len(histories) / 2)
     found = InfluenceStudy(settings.fleet, tracks)
     for share in found.update():
         on_share((1 + share) / 2)
-    return Studied(
-        found.latest, notes, sorted({one.means.step for one in tracks.by_name.values() if one.means.columns})
+    return Studied(found.latest, [*notes, *unmatched(settings.fleet, [one.name for one in histories])], sorted(buckets))
+
+
+def _has_outcomes(history: History, own: AssetSettings) -> bool:
+    return "outcome" in map(own.role_of, history.header.sensors)
+
+
+def _summaries(history: History, own: AssetSettings, settings: Settings, blocks: Iterable[Block]) -> Iterator[Summary]:
+    """It never ends its learning, as no fit is needed."""
+    monitor = Monitor(settings)
+    monitor.engine.summariser = summariser = Summariser(monitor.engine.roster)
+    keys = {"learn_until": to_datetime(LATEST), "summary_every": own.summary_every or _bucket(history)}
+    monitor.engine.roster.create(history.name, 0, structs.replace(own, **keys))
+    for block in blocks:
+        monitor.update_blocks([block])
+        yield from summariser.take() if summariser.held >= MOST_HELD_CELLS else ()
+    monitor.flush()
+    yield from summariser.take()
+
+
+def _held(history: History, bucket: int, end: int) -> Iterator[Block]:
+    """A log of changes has no rate for the engine to find, so each bucket is given the values at its middle."""
+    blocks = list(history.blocks())
+    times, values = np.concatenate([one.times for one in blocks]), np.vstack([one.values for one in blocks])
+    values, grid = (
+        pd.DataFrame(values).ffill().to_numpy(),
+        bucket * np.arange(max(history.start // bucket, end // bucket - WINDOW) + 1, end // bucket + 1),
     )
-
-
-def stepwise(history: History) -> list[str]:
-    """Its sensors of text, and those that mostly stand still."""
-    changes, readings = np.zeros((2, len(history.header.sensors)))
-    for block in history.blocks():
-        for at, values in enumerate(block.values.T):
-            changes[at] += np.count_nonzero(np.diff(values := values[values == values]))
-            readings[at] += len(values)
-    is_still = zip(history.header.sensors, changes < STEPWISE * readings, strict=True)
-    return [name for name, still in is_still if still or name in history.header.states]
-
-
-def _marked(histories: list[History], settings: Settings) -> tuple[list[AssetSettings], list[str]]:
-    """Where only one kind is marked, the other sensors are of the other."""
-    own, notes = [settings.for_asset(one.name) for one in histories], []
-    sensors = {name for one in histories for name in one.header.sensors}
-    for pattern in sorted({pattern for one in own for pattern in (*(one.settings or ()), *(one.outcomes or ()))}):
-        if not any(matches(pattern, name) for name in sensors):
-            raise InterwovenError(f"no sensor is named {pattern!r}: they are {some(sorted(sensors))}")
-
-    def named(role: str) -> list[str]:
-        pairs = zip(histories, own, strict=True)
-        return sorted({name for history, one in pairs for name in history.header.sensors if one.role_of(name) == role})
-
-    if not named("setting") and not named("outcome"):
-        own = [
-            structs.replace(one, settings=tuple(stepwise(history))) for history, one in zip(histories, own, strict=True)
-        ]
-        if named("setting"):
-            notes.append(
-                f"nothing is marked, so sensors that change in steps are taken as settings: {some(named('setting'))}"
-            )
-    if not named("setting") and not named("outcome"):
-        raise InterwovenError("no sensor is marked, and none changes in steps: name them with --setting and --outcome")
-    for role in ("setting", "outcome"):
-        if not named(role):
-            rest = [
-                tuple(name for name in h.header.sensors if not one.role_of(name))
-                for h, one in zip(histories, own, strict=True)
-            ]
-            own = [structs.replace(one, **{f"{role}s": names}) for one, names in zip(own, rest, strict=True)]
-            if not named(role):
-                raise InterwovenError(
-                    f"no sensor is left to be {'an' if role == 'outcome' else 'a'} {role}: name some with --{role}"
-                )
-            notes.append(f"no {role} is marked, so the other sensors are taken as {role}s: {some(named(role))}")
-    return own, notes
+    for part in np.array_split(grid, len(grid) // HELD_ROWS + 1):
+        yield Block(history.header, part, values[np.searchsorted(times, part + bucket // 2, "right") - 1])
 
 
 def _bucket(history: History) -> str:

@@ -22,8 +22,9 @@ def mic(
     """
     try:
         first, second = (np.asarray(values, np.float64) for values in (x, y))
+        alpha, c = float(alpha), float(c)
     except (TypeError, ValueError) as error:
-        raise InterwovenError(f"x and y must be numbers: {error}") from None
+        raise InterwovenError(f"x, y, alpha and c must be numbers: {error}") from None
     if first.ndim != 1 or first.shape != second.shape:
         raise InterwovenError(
             f"x and y must be two series of one length, not of shapes {first.shape} and {second.shape}"
@@ -35,4 +36,4 @@ def mic(
         raise InterwovenError(f"it needs two pairs of numbers at least, and has {size}")
     if (cells := max(size**alpha, 4)) > MOST_CELLS or min(c * cells / 2, size) > MOST_CLUMPS:
         raise InterwovenError(f"{size:,} points would take too long: take a sample, or a lower alpha or c")
-    return mic_of(first[given], second[given], alpha, float(c), estimator == "mic_e")
+    return mic_of(first[given], second[given], alpha, c, estimator == "mic_e")

@@ -8,7 +8,7 @@ from typer import Option
 from interwoven.cli.options import Config, Marked, Outcomes, load_settings
 from interwoven.cli.reading import Files, read, with_file_flags
 from interwoven.cli.terminal import note, print_table, progress_bar
-from interwoven.schemas.wording import counted, plain
+from interwoven.schemas.wording import plain
 
 
 @with_file_flags
@@ -17,7 +17,9 @@ def influence(
     reading: dict[str, Any],
     settings: Marked = None,
     outcomes: Outcomes = None,
-    longest_lag: Annotated[str | None, Option(metavar="DURATION", help="[default: 16 buckets]")] = None,
+    longest_lag: Annotated[
+        str | None, Option(metavar="DURATION", help="Such as 2h. [default: 16 times a bucket]")
+    ] = None,
     summary_every: Annotated[
         str | None, Option(metavar="DURATION", help="A bucket. [default: from the readings]")
     ] = None,
@@ -28,9 +30,10 @@ def influence(
     fleet = {"longest_lag": longest_lag} if longest_lag else None
     marks: dict[str, Any] = {"settings": settings or None, "outcomes": outcomes or None, "summary_every": summary_every}
     chosen = load_settings(config, files=reading, fleet=fleet, **marks)
-    assets = read(files, chosen).assets
     from interwoven.api.influence import study
+    from interwoven.api.marking import with_marks_kept
 
+    assets = read(files, with_marks_kept(chosen), states_do=True).assets
     with progress_bar("Examining") as on_share:
         studied = study(assets, chosen, on_share)
     for remark in studied.remarks():
@@ -39,9 +42,7 @@ def influence(
     if as_json:
         print(msgspec.json.format(msgspec.json.encode(found)).decode())
         return
-    print(
-        f"{counted(len(found), 'influence')}, the strongest first:" if found else "No influence stands out from chance."
-    )
+    print(studied.verdict)
     if found:
         print_table([list(found[0].HEADINGS), *(one.cells() for one in found)])
         print("Why these measures:")

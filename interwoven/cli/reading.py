@@ -24,11 +24,11 @@ Files = Annotated[
 with_file_flags = with_flags(FileSettings, "reading")
 
 
-def read(files: list[Path], settings: Settings, quietly: bool = False) -> "Recording":
+def read(files: list[Path], settings: Settings, quietly: bool = False, states_do: bool = False) -> "Recording":
     from interwoven.producers.files.recording import read_files
 
     with progress_bar("Reading") as advance:
-        recording = read_files(files, settings.files, advance)
+        recording = read_files(files, settings.files, advance, states_do)
     for text in () if quietly else recording.notes:
         note(text)
     return recording

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from interwoven.api.cascades import Cascades
 from interwoven.pipeline.fleet.cascades import FEWEST_INCIDENTS, Outlook
+from interwoven.pipeline.fleet.neighbours import natural
 from interwoven.pipeline.influence.finding import Influence
 from interwoven.report.canvas import ACTUAL, SEVERITIES, as_svg
 from interwoven.report.circle import MOST_ARROWS, MOST_NAMES, Arrow, circle
@@ -66,7 +67,7 @@ def _row(name: str, outlook: Outlook) -> dict[str, str]:
         if outlook.risk is None
         else f"{outlook.risk:.1%}",
         "usual risk": "" if outlook.usual_risk is None else f"{outlook.usual_risk:.1%}",
-        "chance that it follows": some([f"{one.source}: {one.spread:.0%}" for one in outlook.influencers]),
+        "incidents spread to it from": some([f"{one.source}: {one.spread:.0%}" for one in outlook.influencers]),
     }
 
 
@@ -74,7 +75,7 @@ def _row(name: str, outlook: Outlook) -> dict[str, str]:
 def _graph(links: dict[tuple[str, str], float], colour: str) -> Figure:
     ranked = sorted(links, key=lambda pair: -links[pair])
     names = list(dict.fromkeys(name for pair in ranked for name in pair))
-    shown = dict.fromkeys(names[:MOST_NAMES], ACTUAL)
+    shown = dict.fromkeys(sorted(names[:MOST_NAMES], key=natural), ACTUAL)
     arrows = [Arrow(*pair, colour, 0.6 + 3 * links[pair]) for pair in ranked if shown.keys() >= set(pair)]
     left_out = f"and {counted(len(names) - len(shown), 'asset')} with weaker links" if len(names) > len(shown) else ""
     return circle(shown, arrows[:MOST_ARROWS], left_out)

@@ -1,4 +1,4 @@
-"""A graph as a picture: names on a circle, with those that are joined near together."""
+"""A graph as a picture: names on a circle."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -7,9 +7,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
-from scipy.cluster.hierarchy import leaves_list, linkage
-from scipy.sparse.csgraph import shortest_path
-from scipy.spatial.distance import squareform
 
 from interwoven.report.canvas import QUIET, label
 
@@ -31,7 +28,7 @@ class Arrow(NamedTuple):
 
 def circle(colours: Mapping[str, str], arrows: Sequence[Arrow], footnote: str) -> Figure:
     """Earlier arrows are drawn over later ones."""
-    names, is_few = _in_order(sorted(colours), arrows), len(colours) <= _FEW
+    names, is_few = list(colours), len(colours) <= _FEW
     angles = dict(zip(names, np.linspace(np.pi / 2, -1.5 * np.pi, len(names), endpoint=False), strict=True))
     places = {name: np.array([np.cos(angle), np.sin(angle)]) for name, angle in angles.items()}
     figure = Figure((8.5, 4.4) if is_few else (8.5, 7.5))
@@ -58,13 +55,3 @@ def circle(colours: Mapping[str, str], arrows: Sequence[Arrow], footnote: str) -
         axes.text(x * away, y * away, text, ha=side, va="center", rotation=turn, rotation_mode="anchor", color=colour)
     figure.text(0.01, 0.01, footnote, color=QUIET)
     return figure
-
-
-def _in_order(names: list[str], arrows: Sequence[Arrow]) -> list[str]:
-    if len(names) < 3:
-        return names
-    joined = np.zeros((len(names), len(names)))
-    for arrow in arrows:
-        joined[names.index(arrow.source), names.index(arrow.target)] = 1
-    steps = np.minimum(shortest_path(joined, directed=False), len(names))
-    return [names[at] for at in leaves_list(linkage(squareform(steps), "average", optimal_ordering=True))]

@@ -92,7 +92,7 @@ def _across(results: list[Backtest]) -> dict[str, Any]:
     found = studied.influences.found if studied else []
     return {
         "remarks": studied.remarks() if studied else [UNMARKED],
-        "was_examined": bool(studied),
+        "verdict": studied and studied.verdict,
         "legend": INFLUENCE_LEGEND,
         "graph": influence_graph(found),
         "influences": [dict(zip(one.HEADINGS, one.cells(), strict=True)) for one in found],

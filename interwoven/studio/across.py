@@ -50,5 +50,13 @@ def _show_influences(desk: Desk) -> None:
     if found := studied.influences.found:
         st.caption(INFLUENCE_LEGEND)
         picture(kept("influence graph", found, lambda: influence_graph(found)), narrow=True)
-        table([dict(zip(one.HEADINGS, one.cells(), strict=True)) | {"why": one.reason} for one in found])
-    st.text("\n".join([*([] if found else ["No influence stands out from chance."]), *studied.remarks()]))
+        table([dict(zip(one.HEADINGS, one.cells(), strict=True)) for one in found])
+    st.text(
+        "\n".join(
+            [
+                *([] if found else [studied.verdict]),
+                *studied.remarks(),
+                *dict.fromkeys(one.why_measure for one in found),
+            ]
+        )
+    )

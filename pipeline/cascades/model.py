@@ -7,6 +7,7 @@ that j's status selects. Block (j, i) of H is network[i, j]·A[j, i], and the st
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property, reduce
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ class InfluenceModel:
 
     def with_self_influence(self, share: float) -> "InfluenceModel":
         """With the network share·I + (1 − share)·network."""
-        if not 0 <= share <= 1:
+        if not isinstance(share, Real) or not 0 <= float(share) <= 1:
             raise InterwovenError(f"the self-influence is from 0 to 1, not {share}")
         return InfluenceModel(share * sparse.eye_array(len(self.sizes)) + (1 - share) * self.network, self._given)
 
@@ -102,7 +103,7 @@ class InfluenceModel:
 
     def joint(self, sites: Sequence[int], start: Start = None, steps: int | None = None) -> Floats:
         """The probability of each combination of these sites' statuses, with an axis for each. By default, steady."""
-        sites = [int(site) for site in sites]
+        sites = [_whole(site, "a site") for site in np.ravel(sites)]
         if not sites or len(set(sites)) < len(sites) or not all(0 <= site < len(self.sizes) for site in sites):
             raise InterwovenError(f"give different sites, from 0 to {len(self.sizes) - 1}")
         groups, chain = joint_chain(self.network, self.links, self.sizes, tuple(sorted(sites)))
@@ -117,7 +118,7 @@ class InfluenceModel:
         _check_dense(self._firsts[-1], "statuses")
         single, owners = self._stacked(start), np.repeat(np.arange(len(self.sizes)), self.sizes)
         pairs = np.outer(single, single)
-        for done in range(steps + 1):
+        for done in range(_whole(steps, "steps") + 1):
             if done:
                 pairs, single = self.H.T @ (self.H.T @ pairs).T, single @ self.H
             pairs = np.where(owners[:, None] == owners, np.diag(single), pairs)
@@ -138,7 +139,7 @@ class InfluenceModel:
         # On differences between a site's statuses, which sum to zero, the network's own modes vanish.
         kept = np.delete(np.arange(self._firsts[-1]), self._firsts[1:] - 1)
         reduced = (self.H[kept] - self.H[np.repeat(self._firsts[1:] - 1, self.sizes - 1)])[:, kept]
-        if count and len(kept) > max(count, 200):
+        if count and _whole(count, "count") and len(kept) > max(count, 200):
             values = eigs(reduced, count, v0=np.cos(np.arange(len(kept))) + 1, return_eigenvectors=False)
         else:
             _check_dense(len(kept), "statuses unless a count is given")
@@ -147,9 +148,13 @@ class InfluenceModel:
 
     def simulate(self, steps: int, start: Start = None, seed: int | None = None) -> Ints:
         """[step, site]: the statuses, from the start on."""
-        rng, chances, runs = np.random.default_rng(seed), self._stacked(start), []
+        rng, chances, runs = (
+            np.random.default_rng(None if seed is None else _whole(seed, "the seed")),
+            self._stacked(start),
+            [],
+        )
         forward = self.H.T.tocsr()
-        for _ in range(steps + 1):
+        for _ in range(_whole(steps, "steps") + 1):
             # Each site's chances sum to 1, so those of site i lie between i and i + 1.
             drawn = np.searchsorted(chances.cumsum(), np.arange(len(self.sizes)) + rng.random(len(self.sizes)))
             runs.append(drawn := drawn.clip(self._firsts[:-1], self._firsts[1:] - 1))
@@ -189,7 +194,7 @@ def _after(chain: Any, start: Floats, steps: int | None) -> Floats:
                 "the model settles too slowly for its steady state to be found: give a number of steps"
             )
         return np.asarray((start - moved).clip(0, 1))
-    for _ in range(steps):
+    for _ in range(_whole(steps, "steps")):
         start = forward @ start
     return start
 
@@ -228,6 +233,12 @@ def _stochastic(given: Any, name: str) -> Any:
     matrix.eliminate_zeros()
     matrix.data /= np.repeat(sums, np.diff(matrix.indptr))
     return matrix
+
+
+def _whole(number: Any, name: str) -> int:
+    if not isinstance(number, Integral) or int(number) < 0:
+        raise InterwovenError(f"{name} must be a whole number from 0, not {number!r}")
+    return int(number)
 
 
 def _check_dense(size: float, what: str) -> None:

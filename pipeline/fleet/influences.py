@@ -23,6 +23,7 @@ class Examined(NamedTuple):
     cause: Cause
     settings: int  # Of its neighbours, that moved enough to be judged.
     neighbours: str  # Why these.
+    longest_lag: int
 
 
 class Influences(NamedTuple):
@@ -70,5 +71,6 @@ class InfluenceStudy:
 
 def _examined(tested: list[Tested], is_cut: bool, neighbours: Neighbours) -> Examined:
     settings = max((one.settings for one in tested), default=0)
+    lag = max((one.longest_lag for one in tested), default=0)
     cause: Cause = "too_few_values" if not tested else "examined" if settings else "no_settings"
-    return Examined("too_many_sensors" if is_cut else cause, settings, neighbours.reason)
+    return Examined("too_many_sensors" if is_cut else cause, settings, neighbours.reason, lag)

@@ -1,5 +1,6 @@
 """Which assets may act on which: the taxonomy's choice by the size of the system, unless the settings have groups."""
 
+import fnmatch
 import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -56,6 +57,17 @@ class Directory:
             for table in (groups, feeds)
         )
         return _Place(own, [pattern for pattern in feeds if matches(pattern, name)], fed_by)
+
+
+def unmatched(settings: FleetSettings, assets: Collection[str]) -> list[str]:
+    """A sentence, if some patterns in the groups or the feeds match no asset."""
+    listed = (one for table in (settings.groups, settings.feeds) for own in table.values() for one in own)
+    idle = [
+        one
+        for one in dict.fromkeys([*settings.feeds, *listed])
+        if one not in assets and not fnmatch.filter(assets, one)
+    ]
+    return [f"in the fleet's groups or feeds, no asset matches {some(idle)}"] if idle else []
 
 
 def natural(name: str) -> list[object]:

@@ -42,14 +42,16 @@ class Influence(Struct, frozen=True, kw_only=True):
     jointly_with: tuple[str, str] | None  # Another asset and its setting.
     reason: str
 
-    HEADINGS: ClassVar = ("source", "setting", "target", "outcome", "strength", "lag", "kind", "held")
+    HEADINGS: ClassVar = ("source", "setting", "target", "outcome", "strength", "lag", "p", "kind", "given")
 
     @property
     def why_measure(self) -> str:
         return _MEASURES[self.kind]
 
     def cells(self) -> list[str]:
-        held = "jointly with {1} of {0}".format(*self.jointly_with) if self.jointly_with else self.conditioned_on
+        held = self.conditioned_on and f"the target's {self.conditioned_on}"
+        held = "{}'s {}, with which it acts".format(*self.jointly_with) if self.jointly_with else held
+        chance = f"{self.p_value:.0e}" if self.p_value > 1e-30 else "<1e-30"
         lag = format_duration(round(self.lag_seconds * SECOND)) if self.lag_seconds else "none"
         return [
             self.source,
@@ -58,6 +60,7 @@ class Influence(Struct, frozen=True, kw_only=True):
             self.outcome,
             f"{self.strength:.2f}",
             lag,
+            chance,
             self.kind,
             held or "",
         ]
@@ -77,6 +80,7 @@ class Tested(NamedTuple):
     chances: Floats  # Of everything that was tried.
     likely: list[Influence]
     settings: int  # That moved enough to be tried.
+    longest_lag: int
 
 
 def examine(case: Case) -> Tested:
@@ -84,7 +88,9 @@ def examine(case: Case) -> Tested:
         others = [one for one in case.others if len(one.features)]
         leads = find_leads(case.outcome, case.own, others, range(case.longest_lag + 1))
     likely = (one for lead in leads if lead.verdict.chance <= FALSE_DISCOVERIES for one in _described(lead, case))
-    return Tested(np.array([lead.verdict.chance for lead in leads]), list(likely), len(others))
+    return Tested(
+        np.array([lead.verdict.chance for lead in leads]), list(likely), len(others), case.longest_lag * case.step
+    )
 
 
 def discoveries(tested: Iterable[Tested]) -> list[Influence]:

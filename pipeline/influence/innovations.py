@@ -38,13 +38,13 @@ def own_effects(settings: Sequence[Series], longest_lag: int) -> list[Floats]:
 
 # y[t] = Σ a[k]·y[t−k] + known effects + e[t]. A further effect w would show in Σ e[t]·(w[t] − Σ a[k]·w[t−k]), which
 # is Σ w[t]·v[t] with v[t] = e[t] − Σ a[k]·e[t+k].
-def weights_of(outcome: Series, effects: Sequence[Floats], skipped: int) -> Floats | None:
-    """v, with e as normal scores so that a few large jumps decide nothing. None if too little is left to explain.
+def weights_of(values: Floats, effects: Sequence[Floats], skipped: int) -> tuple[Floats, Floats] | None:
+    """v, and e as normal scores so that a few large jumps decide nothing. None if too little is left to explain.
 
     The first `skipped` rows are left out, since delays wrap around there.
     """
-    past = np.array([delayed(outcome.values, lag) for lag in range(MEMORY + 1)])
-    rows = ~np.isnan(past).any(axis=0) & (np.arange(len(outcome.values)) > skipped + MEMORY)
+    past = np.array([delayed(values, lag) for lag in range(MEMORY + 1)])
+    rows = ~np.isnan(past).any(axis=0) & (np.arange(len(values)) > skipped + MEMORY)
     if rows.sum() < ROWS_PER_COLUMN * (MEMORY + 1):
         return None
     columns = np.vstack([past, *effects])[: rows.sum() // ROWS_PER_COLUMN, rows]
@@ -57,4 +57,4 @@ def weights_of(outcome: Series, effects: Sequence[Floats], skipped: int) -> Floa
         return None
     new = np.zeros(len(rows))
     new[rows] = ndtri(rankdata(left) / (len(left) + 1))
-    return np.asarray(new - sum(fitted[lag - 1] * delayed(new, -lag) for lag in range(1, MEMORY + 1)))
+    return new - sum(fitted[lag - 1] * delayed(new, -lag) for lag in range(1, MEMORY + 1)), np.where(rows, new, np.nan)

@@ -19,6 +19,9 @@ MOST_STEPS = 12
 # Own settings that the outcome is split by, each in turn, and as many of those that have been found to move it.
 MOST_SPLITS = 6
 
+# A setting does not need a split if it shows without one at this share of the size.
+NEEDLESS = 0.5
+
 # The nearest settings, which are tried in pairs too.
 MOST_PAIRED = 24
 
@@ -50,11 +53,13 @@ def find_leads(outcome: Series, own: Sequence[Series], others: Sequence[Series],
     """One for each of the other settings and one more for the best pair left."""
     known, left, taken = own_effects(own, lags[-1]), list(others), list[Lead]()
     pairs = list(combinations(others[:MOST_PAIRED], 2))
-    while (weights := weights_of(outcome, known, len(lags))) is not None:
+    while level := weights_of(outcome.values, known, len(lags)):
+        weights, spread = level[0], weights_of(abs(level[1]), known, 0)
         singles = [one.settings[0].as_found(one.lags[0]) for one in taken if len(one.settings) == 1]
         held = [*own[:MOST_SPLITS], *singles[:MOST_SPLITS]]
         splits = {None: spectra(weights[None])} | {one: spectra(weights * one.strata) for one in held}
-        found = [_alone(setting, splits, lags) for setting in left]
+        spreads = spectra(spread[0][None]) if spread else splits[None][:0]
+        found = [_alone(setting, splits, spreads, lags) for setting in left]
         if pairs and not _is_rarer(found, PLAIN):
             found.append(_best([_together(pair, splits[None], lags) for pair in pairs]))
         if not _is_rarer(found, GO_ON) or len(taken) == MOST_STEPS:
@@ -69,9 +74,12 @@ def _is_rarer(leads: list[Lead], chance: float) -> bool:
     return bool(leads) and _best(leads).verdict.chance < chance
 
 
-def _alone(setting: Series, splits: dict[Series | None, Spectra], lags: range) -> Lead:
-    verdicts = {split: judge(weights, setting.spectra, len(setting.values), lags) for split, weights in splits.items()}
-    return _best([Lead(verdict, (setting,), (verdict.lag,), split) for split, verdict in verdicts.items()])
+def _alone(setting: Series, splits: dict[Series | None, Spectra], spreads: Spectra, lags: range) -> Lead:
+    """By its effect on the outcome's level, whole and within each split, and on the size of its innovations."""
+    tries = [*splits.items(), (None, spreads)]
+    verdicts = [(split, judge(weights, setting.spectra, len(setting.values), lags)) for split, weights in tries]
+    best = _best([Lead(verdict, (setting,), (verdict.lag,), split) for split, verdict in verdicts])
+    return best._replace(split=None) if verdicts[0][1].size > NEEDLESS * best.verdict.size else best
 
 
 def _together(pair: tuple[Series, Series], weights: Spectra, lags: range) -> Lead:

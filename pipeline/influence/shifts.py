@@ -15,6 +15,9 @@ from interwoven.pipeline.compiled import Floats
 # Shifts this near to a delay that is tried are not taken for chance.
 GUARD = 12
 
+# A shift that scores this share as much is a rival. Two series on one rota have one in each of its turns.
+RIVAL = 0.85
+
 Spectra = np.ndarray
 
 
@@ -49,4 +52,5 @@ def judge(weights: Spectra, features: Spectra, size: int, lags: range) -> Verdic
     scale = max(float(off @ (off * off)) / len(off) / (2 * variance), variance / free)
     shape = variance / scale**2
     tail = gammaincc(shape, max((scores[lag] - free) / scale + shape, 0))
+    tail = max(tail, np.count_nonzero(off + free >= RIVAL * scores[lag]) / len(off))
     return Verdict(min(float(tail) * len(lags), 1.0), lag, float(scores[lag] - free) / variance**0.5)

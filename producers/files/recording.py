@@ -34,9 +34,15 @@ class Recording(NamedTuple):
 
 
 def read_files(
-    paths: Sequence[Path], settings: FileSettings | None = None, on_share: Callable[[float], None] = lambda share: None
+    paths: Sequence[Path],
+    settings: FileSettings | None = None,
+    on_share: Callable[[float], None] = lambda share: None,
+    states_do: bool = False,
 ) -> Recording:
-    """An asset's rows may be in any of the files. `on_share` is told how much of them all has been read."""
+    """An asset's rows may be in any of the files. `on_share` is told how much of them all has been read.
+
+    An asset needs a sensor of numbers, unless `states_do`.
+    """
     settings, spool, words, notes, facts = settings or FileSettings(), Spool(), Words(), [], {}
     assets: dict[str, History] = {}
     homes: dict[str, Path] = {}
@@ -66,7 +72,7 @@ def read_files(
         with naming(homes[key]):
             review.add(history, key in local, doubts.get(key, ""))
     notes += [f"{paths[0]}: {note}" if len(paths) == 1 else note for note in review.notes()]
-    watched = [one for one in assets.values() if len(one.header.sensors) > len(one.header.states)]
+    watched = [one for one in assets.values() if len(one.header.sensors) > (0 if states_do else len(one.header.states))]
     if not watched:
         with naming(paths[0]):
             raise InterwovenError("; ".join(["no column of numbers, so there is nothing to monitor", *review.notes()]))

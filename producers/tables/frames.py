@@ -36,7 +36,7 @@ def has_times(frame: pd.DataFrame) -> bool:
     )
 
 
-def histories_of(frame: pd.DataFrame, asset: str, settings: FileSettings) -> list[History]:
+def histories_of(frame: pd.DataFrame, asset: str, settings: FileSettings, states_do: bool = False) -> list[History]:
     """`asset` names that of a table without an asset column. Notes become warnings, at the line of the user's call."""
     if not isinstance(frame, pd.DataFrame):
         raise InterwovenError(f"readings must be a pandas DataFrame, not {type(frame).__name__}")
@@ -54,8 +54,8 @@ def histories_of(frame: pd.DataFrame, asset: str, settings: FileSettings) -> lis
         histories.append(history := History(name, spool, words))
         history.add(part, bool(table.roles.tag))
         review.add(history, table.has_local_times and not settings.timezone, table.roles.doubt)
-    if not any(len(one.header.sensors) > len(one.header.states) for one in histories):
-        raise InterwovenError("no column of numbers beside the time: there is nothing to monitor")
+    if not any(len(one.header.sensors) > (0 if states_do else len(one.header.states)) for one in histories):
+        raise InterwovenError("; ".join([f"{asset} has no column of numbers beside the time", *review.notes()]))
     for note in [*table.notes, *review.notes()]:
         warnings.warn(note, stacklevel=3)
     return histories

@@ -1,6 +1,7 @@
 """Keeps a table's rows until all have been read, on disk if they are many, and gives them back in time order."""
 
 import tempfile
+import weakref
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -42,6 +43,7 @@ class Piece(NamedTuple):
 class Spool:
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 - It lasts as long as the spool.
+        weakref.finalize(self, self._file.close)
 
     def keep(self, cells: Cells) -> Iterator[Piece]:
         rows = max(PIECE_VALUES // max(cells.values.shape[1], 1), 1)

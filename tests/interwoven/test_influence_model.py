@@ -106,3 +106,18 @@ def test_a_fit_predicts_as_the_model_that_it_watched(mixed):
 def test_a_model_that_is_none_is_explained(network, links, cause):
     with pytest.raises(InterwovenError, match=cause):
         InfluenceModel(network, links)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda m: m.evolve(None, -1),
+        lambda m: m.joint([0.5]),
+        lambda m: m.simulate(3, seed="a"),
+        lambda m: m.with_self_influence("a"),
+        lambda m: m.evolve([0, 2]),
+    ],
+)
+def test_a_wrong_argument_is_explained(call):
+    with pytest.raises(InterwovenError):
+        call(InfluenceModel(np.eye(2), A))

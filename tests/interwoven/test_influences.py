@@ -86,21 +86,49 @@ def test_a_setting_that_only_moves_along_with_the_true_one_is_not_blamed():
 )
 def test_rates_and_gaps_change_neither_the_influence_nor_its_delay(change):
     tables = dict(zip("ab", change(*coupled().values()), strict=True))
-    own = {"a": {"step": "1m", "on_change": True}} if len(tables["a"]) < 1000 else {}
-    assert edges(influences(tables, **MARKS, assets=own)) == {("a", "set", "b", 300)}
+    assert edges(influences(tables, **MARKS)) == {("a", "set", "b", 300)}
 
 
 def test_a_long_delay_needs_a_longer_lag_and_assets_of_different_groups_are_not_compared():
     tables = coupled(lag=90)
     assert influences(tables, **MARKS) == []
-    assert edges(influences(tables, **MARKS, fleet={"longest_lag": "2h"})) == {("a", "set", "b", 5400)}
-    with pytest.warns(UserWarning, match="b: not examined, as they have no neighbour"):
-        assert influences(coupled(), **MARKS, fleet={"groups": {"x": ["a"], "y": ["b"]}}) == []
+    assert edges(influences(tables, **MARKS, longest_lag="2h")) == {("a", "set", "b", 5400)}
+    with pytest.warns(UserWarning, match="no asset matches bb.*b: not examined, as no neighbour.*in no group"):
+        assert influences(coupled(), **MARKS, fleet={"groups": {"x": ["a"], "y": ["bb"]}}) == []
+
+
+def test_a_short_log_of_recipes_explains_an_outcome_of_text():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame(
+        {"set": np.resize(["A", "B", "A", "C"], 25)}, TIMES[np.sort(rng.choice(3000, 25, replace=False))]
+    )
+    is_scrap = rng.random(3000) < np.where(log["set"].reindex(TIMES, method="ffill").shift(3) == "B", 0.9, 0.02)
+    found = influences({"a": log, "b": pd.DataFrame({"out": np.where(is_scrap, "scrap", "fine")}, TIMES)}, **MARKS)
+    assert (edges(found), {one.outcome for one in found}) == ({("a", "set", "b", 180)}, {"out=scrap", "out=fine"})
+
+
+def test_an_influence_on_the_spread_is_found_and_two_that_merely_add_up_are_not_called_joint():
+    rng, tables = np.random.default_rng(1), coupled()
+    setting, other = tables["a"]["set"], stepping(rng)
+    tables["b"]["out"] = rng.normal(size=3000) * (0.1 + setting)
+    assert {one.source for one in influences(tables, **MARKS)} == {"a"}
+    tables["a"]["set2"], tables["b"]["out"] = other, setting + other + 0.1 * rng.normal(size=3000)
+    assert {(one.setting, one.jointly_with) for one in influences(tables, **MARKS)} == {("set", None), ("set2", None)}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_two_series_on_one_rota_are_no_influence(seed):
+    rng, shift = np.random.default_rng(seed), np.arange(3000) // 48 % 3
+    tables = {
+        "a": pd.DataFrame({"set": shift}, TIMES),
+        "b": pd.DataFrame({"out": rng.normal(size=3)[shift] + 0.1 * rng.normal(size=3000)}, TIMES),
+    }
+    assert influences(tables, **MARKS) == []
 
 
 def test_what_cannot_be_examined_is_explained():
     tables = coupled()
-    with pytest.warns(UserWarning, match="fewer than 200"):
+    with pytest.warns(UserWarning, match="no outcome has 200"):
         assert influences({name: one[:150] for name, one in tables.items()}, **MARKS) == []
     for readings, marks, cause in [
         (tables["a"], MARKS, "only one"),
