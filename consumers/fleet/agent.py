@@ -12,6 +12,7 @@ import msgspec
 from kafka import TopicPartition
 
 from interwoven.consumers.fleet import memory
+from interwoven.consumers.outlet import MOST_TRACEBACKS
 from interwoven.pipeline.fleet.cascades import CascadeStudy
 from interwoven.pipeline.fleet.influences import InfluenceStudy
 from interwoven.pipeline.fleet.neighbours import unmatched
@@ -73,7 +74,9 @@ class Agent:
     def __init__(self, settings: Settings) -> None:
         self.settings, fleet, topics = settings, settings.fleet, settings.topics
         self.tracks = Tracks(fleet, Room(WINDOW, MOST_SENSORS, fleet.max_assets, fleet.max_sensors))
-        self.influences, self.cascades = InfluenceStudy(fleet, self.tracks), CascadeStudy(fleet, self.tracks)
+        self.influences = InfluenceStudy(fleet, self.tracks, self._note_failure)
+        self.cascades = CascadeStudy(fleet, self.tracks, self._note_failure)
+        self._tracebacks = 0
         self.summaries, self.rejected, self.lag = 0, Counter[str](), 0
         self.saved_at: float | None = None
         self._checked: object = None
@@ -143,6 +146,12 @@ class Agent:
             message, fields = "rejected summary %d:%d: %.300r. Later ones are only counted", {"reason": reason}
             log.warning(message, record.partition, record.offset, detail, extra=fields | {"event": "rejected"})
         self.rejected[reason] += 1
+
+    def _note_failure(self, asset: str, error: Exception) -> None:
+        if self._tracebacks < MOST_TRACEBACKS:
+            self._tracebacks += 1
+            fields = {"event": "failure", "asset": asset}
+            log.error("%r is left out of a study after an exception", asset, exc_info=error, extra=fields)
 
     def _look(self) -> None:
         """For new partitions, a new topic, and how far behind it is."""

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from interwoven.pipeline.cascades.hazards import Hazard, learn
 from interwoven.pipeline.cascades.outlook import Onset, Origin, origins, risks, spread
+from interwoven.pipeline.fleet.failures import OnFailure, contained
 from interwoven.pipeline.fleet.tracks import Tracks
 from interwoven.pipeline.summaries.cells import HEALTHY, INCIDENT, UNJUDGED
 from interwoven.schemas.fleet import FleetSettings
@@ -16,7 +17,7 @@ FEWEST_INCIDENTS = 5
 # The origin of an open incident is looked for among this many of each asset's last.
 RECENT_INCIDENTS = 8
 
-Cause = Literal["forecast", "too_few_incidents", "incident", "unjudged", "silent"]
+Cause = Literal["forecast", "too_few_incidents", "incident", "unjudged", "silent", "failed"]
 
 
 class Influencer(NamedTuple):
@@ -35,9 +36,9 @@ class Outlook(NamedTuple):
 
 
 class CascadeStudy:
-    def __init__(self, settings: FleetSettings, tracks: Tracks) -> None:
-        self._tracks, self.horizon = tracks, parse_duration(settings.horizon)
-        self._hazards: dict[str, Hazard] = {}
+    def __init__(self, settings: FleetSettings, tracks: Tracks, on_failure: OnFailure = None) -> None:
+        self._tracks, self.horizon, self._on_failure = tracks, parse_duration(settings.horizon), on_failure
+        self._hazards: dict[str, Hazard] = {}  # But for those whose learning has failed.
         self._days: dict[str, int] = {}  # On which each was learned. Time without incidents teaches too.
         self.latest: dict[str, Outlook] = {}
 
@@ -49,9 +50,10 @@ class CascadeStudy:
         for name, (near, upstream, _) in neighbours.items():
             days[name] = spells[name].until // DAY
             if name in stirred or days[name] != self._days.get(name) or (stirred and not stirred.isdisjoint(near)):
-                hazards[name] = learn(spells[name], {one: spells[one] for one in near}, upstream, self.horizon)
-                yield len(hazards) / len(neighbours)
-            else:
+                with contained(name, self._on_failure):
+                    hazards[name] = learn(spells[name], {one: spells[one] for one in near}, upstream, self.horizon)
+                yield len(days) / len(neighbours)
+            elif name in self._hazards:
                 hazards[name] = self._hazards[name]
         self._hazards, self._days = hazards, days
         self.latest = self.outlooks(now)
@@ -81,7 +83,8 @@ class CascadeStudy:
                 influencers=sorted(influencers, key=lambda one: -one.spread),
                 origin=bursts.get((began[name], name)) if name in began else None,
             )
-        return found
+        failed = (self._days.keys() & tracks.keys()) - hazards.keys()
+        return found | dict.fromkeys(sorted(failed), Outlook("failed", 0, None, None, [], None))
 
     def bursts(self, last: int) -> dict[Onset, Origin]:
         """The origin of each incident that likely came from another, or led to one."""

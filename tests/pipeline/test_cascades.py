@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks import cascades
+from interwoven.pipeline.cascades.hazards import learn
 from interwoven.pipeline.fleet.cascades import CascadeStudy
 from interwoven.pipeline.fleet.tracks import Room, Tracks
 from interwoven.producers.simulator.line import next_jams
@@ -12,14 +13,19 @@ from interwoven.schemas.summary import Summary
 from interwoven.schemas.times import DAY, HOUR, MINUTE
 
 
-def outlooks(incidents, now, **settings):
+def tracked(incidents, now, fleet):
     """`incidents` has each asset's starts and lengths. The last may still be open."""
-    tracks = Tracks(fleet := FleetSettings(**settings), Room(0, 0))
+    tracks = Tracks(fleet, Room(0, 0))
     for name, own in incidents.items():
         changes = [one for start, length in own for one in [(start, "incident"), (start + length, "healthy")]]
         changes = [(0, "healthy"), *(one for one in changes if one[0] <= now)]
         tracks.add(Summary(asset=name, statuses=[*changes, (now, changes[-1][1])]), now)
-    study = CascadeStudy(fleet, tracks)
+    return tracks
+
+
+def outlooks(incidents, now, **settings):
+    fleet = FleetSettings(**settings)
+    study = CascadeStudy(fleet, tracked(incidents, now, fleet))
     list(study.update(now))
     return study
 
@@ -97,3 +103,24 @@ def test_a_silent_asset_has_no_risk():
     study = outlooks(chain(30), 60 * DAY)
     assert {one.cause for one in study.latest.values()} == {"forecast"}
     assert {(one.cause, one.risk) for one in study.outlooks(60 * DAY + HOUR).values()} == {("silent", None)}
+
+
+def test_an_exception_in_learning_one_asset_is_shown_and_the_others_go_on(monkeypatch):
+    def fails_on_the_compressor(own, neighbours, *rest):
+        return learn(own, neighbours, *rest) if "compressor" in neighbours else 1 / 0
+
+    now, failures = 61 * DAY + 30 * MINUTE, []
+    tracks = tracked(chain(31), now, fleet := FleetSettings())
+    study = CascadeStudy(fleet, tracks, lambda name, error: failures.append((name, type(error))))
+    with monkeypatch.context() as patch:
+        patch.setattr("interwoven.pipeline.fleet.cascades.learn", fails_on_the_compressor)
+        for _ in range(2):
+            list(study.update(now))
+            causes = {name: one.cause for name, one in study.latest.items()}
+            assert causes == {"compressor": "failed", "dryer": "incident", "packer": "incident", "boiler": "forecast"}
+        assert failures == [("compressor", ZeroDivisionError)]
+        with pytest.raises(ZeroDivisionError):
+            outlooks(chain(31), now)
+    tracks.add(Summary(asset="compressor", statuses=[(now + MINUTE, "healthy")]), now)
+    list(study.update(now))
+    assert study.latest["compressor"].cause == "forecast"

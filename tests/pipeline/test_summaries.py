@@ -14,6 +14,7 @@ from interwoven.pipeline.fleet.cascades import CascadeStudy
 from interwoven.pipeline.fleet.influences import InfluenceStudy
 from interwoven.pipeline.fleet.neighbours import MOST_NEIGHBOURS, Directory
 from interwoven.pipeline.fleet.tracks import Room, Tracks
+from interwoven.pipeline.influence.finding import examine
 from interwoven.pipeline.summaries.summariser import Summariser
 from interwoven.schemas.fleet import FleetSettings
 from interwoven.schemas.summary import Summary
@@ -189,3 +190,22 @@ def test_any_summaries_give_findings_that_are_in_range(summaries):
             figures += [one.risk or 0, one.usual_risk or 0, one.origin.chance if one.origin else 0]
             figures += [link.spread for link in one.influencers]
         assert all(-1e-9 <= figure <= 1 + 1e-9 for figure in figures)
+
+
+def test_an_exception_in_examining_one_asset_is_shown_and_the_others_go_on(monkeypatch):
+    def fails_on_c(case):
+        return 1 / 0 if case.outcome.asset == "c" else examine(case)
+
+    monkeypatch.setattr("interwoven.pipeline.fleet.influences.examine", fails_on_c)
+    rng, times, failures = np.random.default_rng(0), [MINUTE * at for at in range(1, 501)], []
+    tracks, speed = Tracks(fleet := FleetSettings(), Room(512, 4)), rng.uniform(size=500)
+    tracks.add(Summary(asset="a", step=MINUTE, times=times, settings={"speed": speed.tolist()}), 0)
+    for name in "bc":
+        flow = speed + 0.1 * rng.normal(size=500)
+        tracks.add(Summary(asset=name, step=MINUTE, times=times, outcomes={"flow": flow.tolist()}), 0)
+    study = InfluenceStudy(fleet, tracks, lambda name, error: failures.append(name))
+    list(chain(study.update(), study.update()))
+    assert {name: one.cause for name, one in study.latest.assets.items()} == {"b": "examined", "c": "failed"}
+    assert ([(one.source, one.target) for one in study.latest.found], failures) == ([("a", "b")], ["c"])
+    with pytest.raises(ZeroDivisionError):
+        list(InfluenceStudy(fleet, tracks).update())
