@@ -180,13 +180,20 @@ def _time_columns(table: pa.Table, names: list[str], given: str | None) -> tuple
     return time, next((name for name in ranked if name != time and _mostly(table[name], TIME_OF_DAY.fullmatch)), None)
 
 
-def _sample(column: pa.ChunkedArray) -> list[str]:
-    cells = column[: 100 * _SAMPLE_ROWS].drop_null()[:_SAMPLE_ROWS]
-    return [text for cell in cells.cast(pa.string()).to_pylist() if (text := cell.strip(PADDING))]
+def _sample(column: pa.ChunkedArray, most: int = _SAMPLE_ROWS) -> list[str]:
+    """Its first cells that are not blank."""
+    if len(first := _filled(column[:most])) == most:
+        return first
+    return _filled(column[: 100 * _SAMPLE_ROWS].drop_null()[:_SAMPLE_ROWS])[:most]
+
+
+def _filled(cells: pa.ChunkedArray) -> list[str]:
+    texts = (cells if pa.types.is_string(cells.type) else cells.cast(pa.string())).to_pylist()
+    return [text for cell in texts if cell and (text := cell.strip(PADDING))]
 
 
 def _mostly(column: pa.ChunkedArray, test: Callable[[str], object]) -> bool:
-    sample = _sample(column)[:20]
+    sample = _sample(column, 20)
     return 2 * sum(bool(test(text)) for text in sample) >= len(sample) > 0
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from interwoven.schemas.errors import InterwovenError
 
-IN_MEMORY_BYTES = 64 * 2**20
+IN_MEMORY_BYTES = 16 * 2**20
 
 # Values in a piece. A shuffled file has one piece of each of its chunks open at once.
 PIECE_VALUES = 32_768

@@ -22,6 +22,7 @@ _ARRANGEMENTS = {
     r"^(\d{8})[T_ ]?(\d\d)(\d\d)(\d\d)(\D|$)": r"\1 \2:\3:\4\5",
     r"^((?:19|20)\d\d[01]\d[0-3]\d)[T_ ]?([0-2]\d)([0-5]\d)$": r"\1 \2:\3",
 }
+_is_rearranged = re.compile("|".join(_ARRANGEMENTS)).match
 _is_number = re.compile(r"-?\d{0,7}([.,]\d*)?").fullmatch
 _HEAD = re.compile(r"(.*?\S)[ T_,:-]+(\d\d?)", re.DOTALL)
 _TAIL = r"^(?P<minute>[0-5]?\d)(?::(?P<second>[0-5]?\d|60)(?:[.,:](?P<fraction>\d{1,6})\d*)?)?(?P<rest>\D.*|)$"
@@ -39,7 +40,7 @@ def is_date(text: str) -> bool:
     """With or without a time."""
     if _is_number(text):
         return False
-    for pattern, rewritten in _ARRANGEMENTS.items():
+    for pattern, rewritten in _ARRANGEMENTS.items() if _is_rearranged(text) else ():
         text = re.sub(pattern, rewritten, text)
     head, colon, _ = text.partition(":")
     split = _HEAD.fullmatch(head) if colon and len(head) < 60 else None
