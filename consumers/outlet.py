@@ -6,6 +6,7 @@ from contextlib import closing
 import msgspec
 
 from interwoven.consumers.partition import Partition
+from interwoven.consumers.tracebacks import Tracebacks
 from interwoven.pipeline.ports import Output
 from interwoven.producers.client.sending import Sender
 from interwoven.schemas.command import Command, Configure
@@ -16,16 +17,13 @@ from interwoven.schemas.wording import counted
 
 log = logging.getLogger(__name__)
 
-# Exceptions that are logged with their traceback. A fault that every asset shares must not flood the log.
-MOST_TRACEBACKS = 100
-
 
 class Outlet:
     def __init__(self, settings: Settings) -> None:
         self._topics = topics = settings.topics
         self.sender = Sender(settings, topics.alerts, topics.rejected, topics.state, topics.summaries, compressed=True)
         self._reasons: set[str] = set()
-        self._tracebacks = 0
+        self._tracebacks = Tracebacks(log)
 
     def emit(self, output: Output) -> None:
         for event in output.events:
@@ -34,10 +32,9 @@ class Outlet:
             if event.change != "updated":
                 fields = {"event": f"alert_{event.change}", "asset": alert.asset, "alert": alert.id}
                 log.info("alert %s %s on %r: %r", alert.id, event.change, alert.asset, alert.summary, extra=fields)
-        for name, error in output.failures[: MOST_TRACEBACKS - self._tracebacks]:
-            self._tracebacks += 1
+        for name, error in output.failures:
             what = "a message is refused" if name is None else f"{name!r} is no longer watched"
-            log.error("%s after an exception", what, exc_info=error, extra={"event": "failure", "asset": name})
+            self._tracebacks.add(what, name, error)
         for rejection in output.rejections:
             key = f"{rejection.partition}:{rejection.offset}:{rejection.reason}"
             self.sender.send(self._topics.rejected, key.encode(), msgspec.json.encode(rejection))

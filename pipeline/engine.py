@@ -10,7 +10,8 @@ from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.attend import attend
 from interwoven.pipeline.commands import carry_out
 from interwoven.pipeline.compiled import Ints, Records
-from interwoven.pipeline.containment import contained, refuse_for_failure
+from interwoven.pipeline.containment import contained
+from interwoven.pipeline.failures import noted_in, refuse_for_failure
 from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.intake.batch import Batch
 from interwoven.pipeline.intake.rows import COMMAND, FLUSH, ON_CHANGE, Layout, Rows
@@ -106,7 +107,7 @@ class Engine:
                     continue
                 asset = self.roster.by_slot[task["slot"]]
                 batch.waking.add(asset)
-                with contained(asset, batch.output, self._guarded):
+                with contained(asset, noted_in(batch.output, self._guarded)):
                     if task["signal"] == WAKE:
                         attend(asset, origin_of(task["last"]).offset, batch.output)
                     else:
@@ -143,7 +144,7 @@ class Engine:
     def _obey(self, asset: Asset, origin: Record, batch: Batch) -> None:
         assert batch.order
         refusal = None
-        with contained(asset, batch.output, self._guarded):
+        with contained(asset, noted_in(batch.output, self._guarded)):
             try:
                 detail = carry_out(asset, batch.order, origin.offset, batch.output)
             except InterwovenError as error:

@@ -12,7 +12,7 @@ import msgspec
 from kafka import TopicPartition
 
 from interwoven.consumers.fleet import memory
-from interwoven.consumers.outlet import MOST_TRACEBACKS
+from interwoven.consumers.tracebacks import Tracebacks
 from interwoven.pipeline.fleet.cascades import CascadeStudy
 from interwoven.pipeline.fleet.influences import InfluenceStudy
 from interwoven.pipeline.fleet.neighbours import unmatched
@@ -76,7 +76,7 @@ class Agent:
         self.tracks = Tracks(fleet, Room(WINDOW, MOST_SENSORS, fleet.max_assets, fleet.max_sensors))
         self.influences = InfluenceStudy(fleet, self.tracks, self._note_failure)
         self.cascades = CascadeStudy(fleet, self.tracks, self._note_failure)
-        self._tracebacks = 0
+        self._tracebacks = Tracebacks(log)
         self.summaries, self.rejected, self.lag = 0, Counter[str](), 0
         self.saved_at: float | None = None
         self._checked: object = None
@@ -148,10 +148,7 @@ class Agent:
         self.rejected[reason] += 1
 
     def _note_failure(self, asset: str, error: Exception) -> None:
-        if self._tracebacks < MOST_TRACEBACKS:
-            self._tracebacks += 1
-            fields = {"event": "failure", "asset": asset}
-            log.error("%r is left out of a study after an exception", asset, exc_info=error, extra=fields)
+        self._tracebacks.add(f"{asset!r} is left out of a study", asset, error)
 
     def _look(self) -> None:
         """For new partitions, a new topic, and how far behind it is."""

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from interwoven.pipeline.cascades.hazards import Hazard, learn
 from interwoven.pipeline.cascades.outlook import Onset, Origin, origins, risks, spread
-from interwoven.pipeline.fleet.failures import OnFailure, contained
+from interwoven.pipeline.containment import OnFailure, contained
 from interwoven.pipeline.fleet.tracks import Tracks
 from interwoven.pipeline.summaries.cells import HEALTHY, INCIDENT, UNJUDGED
 from interwoven.schemas.fleet import FleetSettings
@@ -36,7 +36,7 @@ class Outlook(NamedTuple):
 
 
 class CascadeStudy:
-    def __init__(self, settings: FleetSettings, tracks: Tracks, on_failure: OnFailure = None) -> None:
+    def __init__(self, settings: FleetSettings, tracks: Tracks, on_failure: OnFailure[str] = None) -> None:
         self._tracks, self.horizon, self._on_failure = tracks, parse_duration(settings.horizon), on_failure
         self._hazards: dict[str, Hazard] = {}  # But for those whose learning has failed.
         self._days: dict[str, int] = {}  # On which each was learned. Time without incidents teaches too.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from interwoven.pipeline.fleet.failures import OnFailure, contained
+from interwoven.pipeline.containment import OnFailure, contained
 from interwoven.pipeline.fleet.neighbours import Neighbours
 from interwoven.pipeline.fleet.tracks import Tracks
 from interwoven.pipeline.influence.cases import Cases
@@ -39,7 +39,7 @@ class _Result(NamedTuple):
 
 
 class InfluenceStudy:
-    def __init__(self, settings: FleetSettings, tracks: Tracks, on_failure: OnFailure = None) -> None:
+    def __init__(self, settings: FleetSettings, tracks: Tracks, on_failure: OnFailure[str] = None) -> None:
         self._on_failure = on_failure
         self._tracks, self._lag = tracks, parse_duration(settings.longest_lag) if settings.longest_lag else None
         self._editions: dict[str, int] = {}  # The buckets that each asset had had, when it last had enough new ones.

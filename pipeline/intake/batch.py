@@ -9,6 +9,7 @@ import numpy as np
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.commands import Order
 from interwoven.pipeline.containment import contained
+from interwoven.pipeline.failures import noted_in
 from interwoven.pipeline.frames.grid import FIRST_READINGS
 from interwoven.pipeline.frames.sources import MAX_SOURCES
 from interwoven.pipeline.intake.admission import hear, make_room
@@ -62,7 +63,8 @@ def _decode_with_extras(message: bytes) -> Reading:
 
 class Batch:
     def __init__(self, assets: Roster, max_future: int, output: Output, guarded: bool) -> None:
-        self._assets, self._max_future, self.output, self._guarded = assets, max_future, output, guarded
+        self._assets, self._max_future, self.output = assets, max_future, output
+        self._on_failure = noted_in(output, guarded)
         self._parts: list[bytes] = []
         self._extra_rows = 0  # Beyond one for each chunk.
         self._merges: list[range] = []
@@ -159,7 +161,7 @@ class Batch:
         self.forgotten.append(asset)
 
     def _add_slowly(self, record: Record) -> None:
-        with contained(record, self.output, self._guarded):
+        with contained(record, self._on_failure):
             try:
                 self._add_message(record)
             except UnreadableError as error:
