@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell command -v python$(VERSION) || echo python3)
 BIN := .venv/bin
 
 .PHONY: demo stack test lint bench schemas dashboards requirements
@@ -30,7 +31,7 @@ dashboards: .venv/.develops
 
 # Pins the newest versions. Needs uv.
 requirements:
-	uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \
+	uv pip compile -q pyproject.toml --all-extras --universal --python-version $(VERSION) --upgrade \
 		--no-header --no-annotate -o requirements-dev.txt
 
 $(BIN)/pip:

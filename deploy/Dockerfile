@@ -1,10 +1,10 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t interwoven .
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 COPY . /source
 RUN python -m venv /opt/interwoven
 RUN /opt/interwoven/bin/pip install --no-cache-dir -c /source/requirements-dev.txt "/source[avro,mqtt]"
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 COPY --from=build /opt/interwoven /opt/interwoven
 # Kernels for any processor of this architecture, since those for another model would be compiled again at each start.
 ENV PATH=/opt/interwoven/bin:$PATH \

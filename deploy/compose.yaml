@@ -14,7 +14,7 @@ x-after-topics: &after-topics
 
 services:
   kafka:
-    image: apache/kafka:4.3.1
+    image: apache/kafka:4.4.0
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
     restart: unless-stopped
@@ -94,7 +94,7 @@ services:
     restart: unless-stopped
 
   grafana:
-    image: grafana/grafana:12.3.0
+    image: grafana/grafana:13.2.3
     ports: ["127.0.0.1:3000:3000"]
     volumes: ["./grafana/provisioning:/etc/grafana/provisioning:ro", "./grafana/dashboards:/etc/grafana/dashboards:ro"]
     restart: unless-stopped

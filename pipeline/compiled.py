@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -20,35 +20,34 @@ Flags = NDArray[np.bool_]
 Records = NDArray[Any]  # A structured array. Kernels read its fields as attributes.
 Record = Any  # One of its rows.
 
-_F = TypeVar("_F", bound=Callable[..., Any])
 
 # Kernels work in arrays that they are handed and allocate none, so they need no reference counting (_nrt).
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: _F) -> _F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls, and keep the result on disk."""
-    return cast(_F, numba.njit(cache=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
 
 
-def vector_kernel(function: _F) -> _F:
+def vector_kernel[F: Callable[..., Any]](function: F) -> F:
     """A kernel whose sums may be reordered, so that they run in vector registers."""
-    return cast(_F, numba.njit(cache=True, fastmath={"reassoc", "contract"}, **_OPTIONS)(function))
+    return cast(F, numba.njit(cache=True, fastmath={"reassoc", "contract"}, **_OPTIONS)(function))
 
 
-def least_kernel(function: _F) -> _F:
+def least_kernel[F: Callable[..., Any]](function: F) -> F:
     """A kernel that never meets NaN, so that its searches for a minimum run in vector registers."""
-    return cast(_F, numba.njit(cache=True, fastmath={"reassoc", "nnan", "nsz"}, **_OPTIONS)(function))
+    return cast(F, numba.njit(cache=True, fastmath={"reassoc", "nnan", "nsz"}, **_OPTIONS)(function))
 
 
-def step(function: _F) -> _F:
+def step[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only kernels call."""
-    return cast(_F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
-def viewer(function: _F) -> _F:
+def viewer[F: Callable[..., Any]](function: F) -> F:
     """A step that returns views of memory, which numba allows only with reference counting compiled in."""
-    return cast(_F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=True)(function))
+    return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=True)(function))
 
 
 def fingerprint(*modules: ModuleType) -> int:

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeAlias, TypeVar
-
-_Culprit = TypeVar("_Culprit")
 
 # Told the culprit and its exception. Without one, the exception is raised.
-OnFailure: TypeAlias = Callable[[_Culprit, Exception], None] | None
+type OnFailure[Culprit] = Callable[[Culprit, Exception], None] | None
 
 
 @contextmanager
-def contained(culprit: _Culprit, on_failure: OnFailure[_Culprit]) -> Iterator[None]:
+def contained[Culprit](culprit: Culprit, on_failure: OnFailure[Culprit]) -> Iterator[None]:
     try:
         yield
     except MemoryError:  # The machine's fault, so a replay elsewhere may well succeed.

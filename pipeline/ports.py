@@ -40,7 +40,7 @@ class Output(NamedTuple):
     failures: list[tuple[str | None, Exception]]  # That were contained, each with its asset.
 
     @classmethod
-    def empty(cls) -> "Output":
+    def empty(cls) -> Output:
         return cls([], [], [], [])
 
     def refuse(self, record: Record, reason: Reason, detail: str, asset: str | None = None, count: int = 1) -> None:

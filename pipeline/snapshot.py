@@ -3,7 +3,7 @@
 A section is one byte for its version and then MessagePack. Its name is its kind, or its kind, a slash and a number.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -29,8 +29,6 @@ from interwoven.schemas.settings import AssetSettings
 VERSIONS = {"running": 1, "model": 1, "preset": 1, "sample": 1, "memory": 1, "earlier": 1}
 
 _DTYPES = {name: array.dtype for name, array in new_arrays(1, 1, 0)._asdict().items()}
-
-_T = TypeVar("_T")
 
 
 class _Array(Struct, array_like=True):
@@ -119,7 +117,7 @@ def restore(roster: Roster, sections: dict[str, bytes], partition: int = 0) -> A
         if section[0] != VERSIONS.get(name.partition("/")[0]):
             raise NewerFormatError(f"a saved {name!r:.40} has format {section[0]}")
 
-    def read(name: str, kind: type[_T]) -> _T:
+    def read[T](name: str, kind: type[T]) -> T:
         return msgspec.msgpack.decode(memoryview(sections[name])[1:], type=kind)
 
     def sample_of(kind: str, sample: _Sample) -> Sample:

@@ -70,11 +70,11 @@ class Block:
     values: NDArray[np.float64]
 
     @classmethod
-    def marker(cls, header: BlockHeader) -> "Block":
+    def marker(cls, header: BlockHeader) -> Block:
         """A block without rows, such as a flush."""
         return cls(header, np.empty(0, np.int64), np.empty((0, len(header.sensors))))
 
-    def rows(self, which: slice | NDArray[np.bool_]) -> "Block":
+    def rows(self, which: slice | NDArray[np.bool_]) -> Block:
         return Block(self.header, self.times[which], self.values[which])
 
 

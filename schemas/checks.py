@@ -1,14 +1,11 @@
 """Checks of settings that are text, with errors that name their key."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from msgspec import Struct
 
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.times import parse_duration
-
-_T = TypeVar("_T")
 
 
 def check_durations(settings: Struct, *keys: str, least: int = 1) -> None:
@@ -18,7 +15,7 @@ def check_durations(settings: Struct, *keys: str, least: int = 1) -> None:
             raise ValueError(f"{key} must be longer than zero")
 
 
-def parsed(key: str, parse: Callable[[str], _T], text: str) -> _T:
+def parsed[T](key: str, parse: Callable[[str], T], text: str) -> T:
     try:
         return parse(text)
     except InterwovenError as error:

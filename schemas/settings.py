@@ -4,7 +4,7 @@ import difflib
 import re
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct, structs
@@ -109,7 +109,7 @@ class AssetSettings(RelationSettings, frozen=True, kw_only=True):
         """`learn_until`, unless an asset that first reports at `start` comes too late for it."""
         return to_micros(self.learn_until) if self.learn_until and to_micros(self.learn_until) > start else None
 
-    def differences(self, other: "AssetSettings") -> tuple[str, ...]:
+    def differences(self, other: AssetSettings) -> tuple[str, ...]:
         return tuple(key for key in AssetSettings.__struct_fields__ if getattr(self, key) != getattr(other, key))
 
     @property
@@ -218,10 +218,7 @@ def _normalised(keys: dict[str, Any]) -> dict[str, Any]:
     return plain
 
 
-_S = TypeVar("_S", bound=RelationSettings)
-
-
-def _layered(kind: type[_S], *layers: RelationSettings) -> _S:
+def _layered[S: RelationSettings](kind: type[S], *layers: RelationSettings) -> S:
     """What each layer sets replaces what those before it set; tables by sensor are merged."""
     merged: dict[str, Any] = {}
     for layer in layers:

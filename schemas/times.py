@@ -56,7 +56,7 @@ def parse_zone(text: str) -> tzinfo:
         return timezone(-offset if fixed[1] == "-" else offset)
     try:
         return ZoneInfo(text)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise InterwovenError(f"{text!r:.60} is not a time zone: write it like Europe/Berlin or +01:00") from None
 
 

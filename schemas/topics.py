@@ -15,7 +15,7 @@ class Topics(NamedTuple):
     agents: str
 
     @classmethod
-    def under(cls, prefix: str) -> "Topics":
+    def under(cls, prefix: str) -> Topics:
         return cls(*(f"{prefix}.{name}" for name in cls._fields))
 
     @property

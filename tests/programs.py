@@ -84,8 +84,8 @@ def samples(text, name):
 
 class Broker:
     def __init__(self, folder, port=None, properties=""):
-        require("java", "Java 17 or newer (apt-get install default-jre-headless)")
-        require("mvn", "Maven (apt-get install maven)")
+        require("java", "Java 25")
+        require("mvn", "Maven 3.10")
         free, controller = free_ports(2)
         self.controller = controller
         self.port = port or free

@@ -12,21 +12,21 @@ jobs:
   test:
     runs-on: ubuntu-24.04
     timeout-minutes: 20
-    strategy:
-      matrix:
-        python: ["3.11", "3.13"]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
           cache: pip
           cache-dependency-path: requirements-dev.txt
-      - uses: actions/setup-java@v4
+      - uses: actions/setup-java@v5
         with:
           distribution: temurin
-          java-version: "17"
-      - uses: actions/cache@v4
+          java-version: "25"
+      - uses: actions/setup-node@v6
+        with:
+          node-version: "26"
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/interwoven/kafka-jars-*
           key: kafka-${{ hashFiles('deploy/local/pom.xml') }}

@@ -6,7 +6,6 @@ then MessagePack. The offsets go last. Repeats change nothing, so a checkpoint t
 
 import logging
 from contextlib import closing
-from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -20,8 +19,6 @@ from interwoven.schemas.settings import Settings
 log = logging.getLogger(__name__)
 
 VERSION = 1
-
-_T = TypeVar("_T")
 
 
 class Place(Struct):
@@ -65,7 +62,7 @@ def _encode(part: object) -> bytes:
     return bytes([VERSION]) + msgspec.msgpack.encode(part)
 
 
-def _decode(value: bytes, kind: type[_T]) -> _T:
+def _decode[T](value: bytes, kind: type[T]) -> T:
     if value[0] != VERSION:
         raise NewerFormatError(f"the fleet agent's saved state has format {value[0]}")
     return msgspec.msgpack.decode(value[1:], type=kind)

@@ -51,7 +51,7 @@ class Pointer(NamedTuple):
     hint: int  # An offset of the state partition before the manifest.
 
     @classmethod
-    def parse(cls, offset: int, metadata: str | None) -> "Pointer | None":
+    def parse(cls, offset: int, metadata: str | None) -> Pointer | None:
         """None for an offset that some other tool committed."""
         manifest, _, hint = (metadata or "").rpartition("@")
         return cls(offset, manifest, int(hint)) if manifest and hint.isdecimal() else None

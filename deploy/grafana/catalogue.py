@@ -16,7 +16,7 @@ def files() -> dict[str, str]:
         for number, panel in enumerate(board.panels or (), 1):
             panel.id_val = number
             if panel.type_val == "table" and panel.options:
-                panel.options.footer = None  # Grafana 12.3 no longer has it.
+                panel.options.footer = None  # Grafana has dropped it.
         for variable in board.templating.list_val or ():
             variable.auto = variable.auto_count = variable.auto_min = None  # Only for intervals.
         for link in board.links or ():

@@ -1,6 +1,6 @@
 """What the dashboards share."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from grafana_foundation_sdk.builders import common, dashboard, nodegraph, prometheus, stat, table, timeseries
 from grafana_foundation_sdk.models import common as kinds
@@ -10,8 +10,6 @@ from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 SOURCE = kinds.DataSourceRef(type_val="prometheus", uid="${datasource}")
 
 STATUS_COLOURS = {"monitoring": "green", "learning": "blue", "off": "gray", "muted": "purple", "degraded": "orange"}
-
-_P = TypeVar("_P")
 
 
 def board(uid: str, title: str, about: str) -> dashboard.Dashboard:
@@ -29,7 +27,7 @@ def board(uid: str, title: str, about: str) -> dashboard.Dashboard:
     )
 
 
-def placed(panel: _P, title: str, about: str, span: int, height: int) -> _P:
+def placed[P](panel: P, title: str, about: str, span: int, height: int) -> P:
     """The builders have these methods in common, but no base class that says so."""
     builder: Any = panel
     builder.title(title).description(about).datasource(SOURCE).span(span).height(height)

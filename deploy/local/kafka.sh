@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# One real Apache Kafka broker on loopback, for development and tests. Needs Java 17+ and Maven.
+# One real Apache Kafka broker on loopback, for development and tests. Needs Java 25 and Maven 3.10.
 #
 #   kafka.sh start   start it (fetching the jars the first time) and print host:port last
 #   kafka.sh stop    end it and remove its data
@@ -26,7 +26,7 @@ running() {
 
 fetch() {
     [[ -d $jars ]] && return
-    command -v mvn >/dev/null || fail "Maven is needed to fetch Kafka: install it (Debian: apt-get install maven)"
+    command -v mvn >/dev/null || fail "Maven 3.10 is needed to fetch Kafka: install it"
     echo "Fetching Apache Kafka into $jars" >&2
     mkdir -p "$cache"
     local partial
@@ -63,7 +63,7 @@ EOF
 
 start() {
     if ! running; then
-        command -v java >/dev/null || fail "Java 17 or newer is needed: install it (Debian: apt-get install default-jre-headless)"
+        command -v java >/dev/null || fail "Java 25 is needed to run Kafka: install it"
         for taken in "$port" "$controller_port"; do
             listening "$taken" && fail "port $taken is taken: choose another with KAFKA_PORT"
         done

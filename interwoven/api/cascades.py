@@ -32,5 +32,5 @@ def cascades_of(results: Sequence[Backtest], settings: FleetSettings) -> Cascade
     for onset, (time, asset, _) in sorted(study.bursts(MOST_SPELLS).items()):
         if onset != (time, asset):
             followers.setdefault((time, asset), []).append(onset)
-    bursts = sorted(map(Burst, followers, followers.values()), key=lambda one: -len(one.followers))
+    bursts = sorted(map(Burst, followers, followers.values(), strict=True), key=lambda one: -len(one.followers))
     return Cascades(study.horizon, study.latest, bursts)

@@ -31,7 +31,7 @@ RECENT_REJECTIONS = 100
 
 
 class Dependencies(NamedTuple):
-    mean: "pd.Series[float]"
+    mean: pd.Series[float]
     covariance: pd.DataFrame
     correlation: pd.DataFrame
     information: pd.DataFrame  # How much a column's sensor, now or earlier, says of a row's.

@@ -184,7 +184,7 @@ def forget(where: Where, assets: Names, wait: Wait = "60s") -> None:
 
 
 @contextmanager
-def _connected(where: Where) -> Iterator["Remote"]:
+def _connected(where: Where) -> Iterator[Remote]:
     settings = load_settings(
         where.config, bootstrap=where.bootstrap, group=where.group, topic_prefix=where.topic_prefix
     )
@@ -196,7 +196,7 @@ def _connected(where: Where) -> Iterator["Remote"]:
         yield remote
 
 
-def _loaded(where: Where, name: str) -> "list[tuple[Asset, list[int]]]":
+def _loaded(where: Where, name: str) -> list[tuple[Asset, list[int]]]:
     with _connected(where) as remote:
         places = remote.locate(name) if where.partition is None else [where.partition]
         found = [asset for number in places if (asset := remote.load(name, number))]
@@ -226,7 +226,7 @@ def _act(where: Where, names: list[str], wait: str, action: str, **fields: Any) 
         raise InterwovenError(plain(problems[-1]))
 
 
-def _partition_for(where: Where, remote: "Remote", name: str, action: str) -> int:
+def _partition_for(where: Where, remote: Remote, name: str, action: str) -> int:
     from interwoven.api.placement import PARTITIONERS, Placement
 
     if where.partition is not None:
@@ -253,6 +253,6 @@ def _only(name: str, places: list[int]) -> int:
     return places[0]
 
 
-def _unknown(remote: "Remote", name: str) -> InterwovenError:
+def _unknown(remote: Remote, name: str) -> InterwovenError:
     close = get_close_matches(name, remote.directory().keys() - {name})
     return InterwovenError(f"there is no asset {name!r}" + (plain(f"; did you mean {some(close)}?") if close else ""))

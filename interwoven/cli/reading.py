@@ -24,7 +24,7 @@ Files = Annotated[
 with_file_flags = with_flags(FileSettings, "reading")
 
 
-def read(files: list[Path], settings: Settings, quietly: bool = False, states_do: bool = False) -> "Recording":
+def read(files: list[Path], settings: Settings, quietly: bool = False, states_do: bool = False) -> Recording:
     from interwoven.producers.files.recording import read_files
 
     with progress_bar("Reading") as advance:
@@ -34,7 +34,7 @@ def read(files: list[Path], settings: Settings, quietly: bool = False, states_do
     return recording
 
 
-def read_model(path: Path) -> "Model":
+def read_model(path: Path) -> Model:
     from interwoven.pipeline.upkeep.exchange import import_model
 
     try:

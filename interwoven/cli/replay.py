@@ -102,7 +102,7 @@ def replay(
         print(plain(f"Wrote the report to {report}"))
 
 
-def _chosen(assets: "list[History]", patterns: list[str], has_model: bool) -> "list[History]":
+def _chosen(assets: list[History], patterns: list[str], has_model: bool) -> list[History]:
     names = some([one.name for one in assets])
     for pattern in patterns:
         if not any(matches(pattern, one.name) for one in assets):
@@ -112,7 +112,7 @@ def _chosen(assets: "list[History]", patterns: list[str], has_model: bool) -> "l
     return [one for one in assets if not patterns or any(matches(pattern, one.name) for pattern in patterns)]
 
 
-def _write_models(folder: Path, results: "list[Backtest]") -> None:
+def _write_models(folder: Path, results: list[Backtest]) -> None:
     from interwoven.pipeline.upkeep.exchange import export_model
 
     try:
@@ -126,7 +126,7 @@ def _write_models(folder: Path, results: "list[Backtest]") -> None:
             print(plain(f"Wrote the model of {result.asset} to {path}"))
 
 
-def _print_labels(scored: "Scored") -> None:
+def _print_labels(scored: Scored) -> None:
     print("Against the labels:")
     for (asset, start, _), outcome in scored.outcomes:
         print(plain(f"  {format_time(start)}  {asset}  {outcome}"))
@@ -134,7 +134,7 @@ def _print_labels(scored: "Scored") -> None:
         print(f"  {verdict}")
 
 
-def _check_fit(settings: Settings, assets: "list[History]") -> None:
+def _check_fit(settings: Settings, assets: list[History]) -> None:
     """Point out settings that do nothing for these files."""
     for pattern in settings.assets:
         if not any(matches(pattern, asset.name) for asset in assets):
@@ -147,7 +147,7 @@ def _check_fit(settings: Settings, assets: "list[History]") -> None:
             note(f"{asset} starts at {format_time(history.start)}, after --learn-until, which is ignored for it")
 
 
-def _print_result(result: "Backtest", equations: bool) -> None:
+def _print_result(result: Backtest, equations: bool) -> None:
     count = len(result.alerts)
     print(plain(f"{result.asset}: {counted(result.rows, 'row')}, {counted(count, 'alert') if count else 'no alerts'}"))
     for remark in result.remarks():

@@ -110,7 +110,7 @@ def _preview(settings: Settings, file: Path | None, topic: str, count: int, fetc
     preview(settings.mapping, (samples_in(file, topic, time.time_ns() // 10**6) if file else fetch())[:count])
 
 
-def _serve(settings: Settings, start: "Callable[[], Router | Bridge]", doing: str) -> None:
+def _serve(settings: Settings, start: Callable[[], Router | Bridge], doing: str) -> None:
     from prometheus_client import CollectorRegistry, ProcessCollector
 
     from interwoven.consumers.server import MetricsServer

@@ -74,7 +74,7 @@ def simulate(
     print(f"Simulated {counted(plant.frames * assets, 'row')} of {counted(assets, 'asset')} from {format_time(begin)}")
 
 
-def _publish(plant: "Plant | Coupled", frames: int, seconds: float, settings: Settings) -> None:
+def _publish(plant: Plant | Coupled, frames: int, seconds: float, settings: Settings) -> None:
     from interwoven.producers.publisher import Publisher
 
     began = time.monotonic()

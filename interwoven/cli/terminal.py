@@ -23,7 +23,7 @@ def print_table(rows: list[list[str]]) -> None:
     rows = [list(map(plain, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip())
+        print(f"  {'  '.join(map(str.ljust, row, widths, strict=True))}".rstrip())
 
 
 def alert_json(alert: Alert) -> str:

@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -43,13 +43,12 @@ _STYLE: Any = {
     "lines.linewidth": 1,
 }
 
-_P = ParamSpec("_P")
 _drawing = threading.Lock()  # The style is global, and each of the studio's pages has a thread.
 
 
-def as_svg(draw: Callable[_P, Figure]) -> Callable[_P, str]:
+def as_svg[**P](draw: Callable[P, Figure]) -> Callable[P, str]:
     @wraps(draw)
-    def drawn(*arguments: _P.args, **keywords: _P.kwargs) -> str:
+    def drawn(*arguments: P.args, **keywords: P.kwargs) -> str:
         with _drawing, mpl.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # The browser has fonts.
             nothing = dict.fromkeys(("Creator", "Date", "Format", "Type"))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -12,8 +12,6 @@ from interwoven.producers.tables.history import History
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.times import MINUTE, SECOND, parse_time, to_datetime, to_micros
 from interwoven.schemas.wording import plain
-
-_T = TypeVar("_T")
 
 
 def literal(text: str) -> str:
@@ -56,11 +54,11 @@ def _take_typed(key: str, end: int, first: datetime, last: datetime) -> None:
         st.session_state[key] = tuple(sorted(span))
 
 
-def kept(name: str, depends_on: object, make: Callable[[], _T], doing: str = "Working") -> _T:
+def kept[T](name: str, depends_on: object, make: Callable[[], T], doing: str = "Working") -> T:
     """The last result under this name, for this visitor, unless what it depends on has changed."""
     results, place = st.session_state.setdefault("results", {}), st.empty()  # Always there, so that nothing shifts.
     if name not in results or results[name][0] != depends_on:
         with place, st.spinner(f"{doing}…"):
             results[name] = depends_on, make()
-    found: _T = results[name][1]
+    found: T = results[name][1]
     return found

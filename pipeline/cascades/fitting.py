@@ -24,7 +24,7 @@ def fit_site(before: Ints, after: Ints, shape: tuple[int, int], start: Floats) -
         shares, earlier, likelihood = (
             chances * (counts / whole)[:, None],
             likelihood,
-            counts @ np.log(whole) / counts.sum(),
+            float(counts @ np.log(whole) / counts.sum()),
         )
         if likelihood - earlier < SETTLED * abs(likelihood):
             break

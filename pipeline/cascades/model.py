@@ -44,12 +44,12 @@ class InfluenceModel:
         self._firsts = np.concatenate([[0], self.sizes.cumsum()])
 
     @classmethod
-    def virus(cls, network: Any) -> "InfluenceModel":
+    def virus(cls, network: Any) -> InfluenceModel:
         """Each site copies the one that it picks. The steady state from a start gives the chance that 1 takes over."""
         return cls(network, np.eye(2))
 
     @classmethod
-    def fit(cls, statuses: Any, network: Any = None) -> "InfluenceModel":
+    def fit(cls, statuses: Any, network: Any = None) -> InfluenceModel:
         """From [step, site] statuses, by EM. `network` is where to start, and rules out the links at which it is 0.
 
         Many networks predict alike, so trust the predictions and not the network.
@@ -66,14 +66,14 @@ class InfluenceModel:
         if found.shape != (count, count):
             raise InterwovenError(f"the network must have a row and a column for each of {count} sites")
         links: dict[tuple[int, int], Floats] = {}
-        for site, own in enumerate(map(slice, found.indptr[:-1], found.indptr[1:])):
+        for site, own in enumerate(map(slice, found.indptr[:-1], found.indptr[1:], strict=True)):
             sources = found.indices[own]
             shape = sizes[sources].max(), sizes[site]
             found.data[own], matrices = fit_site(seen[:-1, sources], seen[1:, site], shape, found.data[own])
             links |= {(j, site): matrix[: sizes[j]] for j, matrix in zip(sources.tolist(), matrices, strict=True)}
         return cls(found, links)
 
-    def with_self_influence(self, share: float) -> "InfluenceModel":
+    def with_self_influence(self, share: float) -> InfluenceModel:
         """With the network share·I + (1 − share)·network."""
         if not isinstance(share, Real) or not 0 <= float(share) <= 1:
             raise InterwovenError(f"the self-influence is from 0 to 1, not {share}")
@@ -171,7 +171,7 @@ class InfluenceModel:
             fits = list(map(len, parts)) == self.sizes.tolist() and stacked.min() >= 0
             if fits and np.allclose(np.add.reduceat(stacked, self._firsts[:-1]), 1):
                 return stacked
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
         raise InterwovenError(
             f"the start must have a status, or a probability of each, for each of {len(self.sizes)} sites"
@@ -210,7 +210,7 @@ def _links(transitions: Any, links: list[tuple[int, int]]) -> dict[tuple[int, in
             if id(given) not in checked:
                 checked[id(given)] = given, _stochastic(given, f"transitions[{source}, {site}]").toarray()
             found[source, site] = checked[id(given)][1]
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise InterwovenError(
             "transitions must be one matrix, or have one at [j, i] wherever network[i, j] > 0"
         ) from None
@@ -221,7 +221,7 @@ def _stochastic(given: Any, name: str) -> Any:
     try:
         numbers: Any = given if sparse.issparse(given) else np.asarray(given, float)
         matrix: Any = sparse.csr_array(numbers, dtype=float, copy=True)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InterwovenError(f"{name} must be a matrix of numbers") from None
     if (
         matrix.ndim != 2

@@ -21,7 +21,7 @@ MOST_HINTS = 2
 # An edge takes a later lag only if that leaves at most this share of what an earlier one leaves.
 CLEARLY_BETTER = 0.8
 
-_X_LOG_X = np.arange(GLIMPSES + 1) * np.log(np.arange(GLIMPSES + 1).clip(1))
+_X_LOG_X = np.arange(GLIMPSES + 1.0) * np.log(np.arange(GLIMPSES + 1).clip(1))
 
 
 class Ties(NamedTuple):

@@ -64,7 +64,8 @@ class Blame(NamedTuple):
         for at in broken:
             (residual, slopes), window = self.checks[at], WINDOWS[now.arrays.relations[at]["scores"].argmax()]
             left = residual - slopes[sensor] @ self.errors[sensor] if sensor in slopes else None
-            explained += left is not None and abs(left[-window:].sum()) <= LEFT_OVER * abs(residual[-window:].sum())
+            if left is not None and abs(left[-window:].sum()) <= LEFT_OVER * abs(residual[-window:].sum()):
+                explained += 1
         return explained / len(broken)
 
 

@@ -59,7 +59,7 @@ class Series:
         """The halves, or the states, within which others are judged."""
         return self.bins(self.most_parts)
 
-    def as_found(self, lag: int) -> "Series":
+    def as_found(self, lag: int) -> Series:
         """As it acts on an outcome. That may be in any shape, so its parts are its bins."""
         return replace(self, values=np.roll(self.values, lag), most_parts=BINS)
 

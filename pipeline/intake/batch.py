@@ -98,7 +98,7 @@ class Batch:
                 if not EARLIEST <= time <= arrival * 1000 + max_future:
                     raise ValueError
                 row = pack_row(1, time, *values.values())
-            except (ValueError, KeyError, TypeError, struct.error, UnreadableError):
+            except ValueError, KeyError, TypeError, struct.error, UnreadableError:
                 self._add_slowly(record)
                 decode = self._decode
             else:

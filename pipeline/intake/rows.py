@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     pack_row: Callable[..., bytes]  # (1, time, *values) → the rest of a chunk of one row
 
     @classmethod
-    def of(cls, slot: int, columns: Sequence[int]) -> "Layout":
+    def of(cls, slot: int, columns: Sequence[int]) -> Layout:
         width = len(columns)
         return cls(struct.pack(f"{width + 2}q", slot, width, *columns), _row_packer(width))
 
@@ -51,7 +51,7 @@ class Rows(NamedTuple):
     unbounded: Records  # For each chunk, how many infinite or absurd values were blanked.
 
     @classmethod
-    def of(cls, parts: list[bytes], chunks: int, rows: int, merges: Sequence[range] = ()) -> "Rows":
+    def of(cls, parts: list[bytes], chunks: int, rows: int, merges: Sequence[range] = ()) -> Rows:
         """The rows of each range of chunks in `merges` are put in time order."""
         words = np.frombuffer(bytearray().join(parts), np.int64)
         numbers, table, unbounded = words.view(np.float64), np.empty(rows, ROW), np.zeros(chunks, UNBOUNDED)

@@ -53,7 +53,7 @@ def asset_in(message: bytes | None) -> str | None:
             return _decode_asset(message).asset
         except ValueError:
             return salvage(message)[0].asset
-    except (UnreadableError, RecursionError):
+    except UnreadableError, RecursionError:
         return None
 
 

@@ -28,7 +28,7 @@ class Period(Struct):
     provisional_frames: int = FIRST_PROVISIONAL
 
     @classmethod
-    def of(cls, settings: AssetSettings, start: int, arrays: Arrays) -> "Period":
+    def of(cls, settings: AssetSettings, start: int, arrays: Arrays) -> Period:
         step, *before = arrays.head[0][["step", "count", "taught"]].item()
         if (end := settings.learning_end(start)) is not None:
             return cls(start, end, FEWEST_FRAMES, *before)

@@ -4,11 +4,11 @@ Half of the room goes to segments spread evenly in time. The other half goes to 
 one-second frames is seventy times the sample, and its few starts and stops are where relations go wrong.
 """
 
+from compression import zstd
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
 
 from interwoven.pipeline.compiled import Flags, Floats, kernel
@@ -45,13 +45,13 @@ class Segment(NamedTuple):
     extremes: Floats  # [lowest or highest, column]
 
     @classmethod
-    def of(cls, values: Floats, marks: Marks) -> "Segment":
+    def of(cls, values: Floats, marks: Marks) -> Segment:
         """`values` is [frame, column]."""
-        packed = zstandard.compress(values.T.tobytes() + marks.T.tobytes(), 1)
+        packed = zstd.compress(values.T.tobytes() + marks.T.tobytes(), 1)
         return cls(packed, len(values), np.array([np.fmin.reduce(values), np.fmax.reduce(values)]))
 
     def unpacked(self) -> tuple[Floats, Marks]:
-        data, size = zstandard.decompress(self.packed), self.frames * self.extremes.shape[1]
+        data, size = zstd.decompress(self.packed), self.frames * self.extremes.shape[1]
         values, marks = np.frombuffer(data, np.float64, size), np.frombuffer(data, np.uint8, size, 8 * size)
         return values.reshape(-1, self.frames).T, marks.reshape(-1, self.frames).T
 
@@ -65,7 +65,7 @@ class Sample:
     next_number: int = 0
 
     @classmethod
-    def from_now(cls, arrays: Arrays) -> "Sample":
+    def from_now(cls, arrays: Arrays) -> Sample:
         length = len(arrays.history)
         return cls(length, {}, -(-int(arrays.head[0]["count"]) // length))
 
@@ -80,7 +80,7 @@ class Sample:
         self.next_number += 1
         self._thin(room // self.length, len(arrays.sensors))
 
-    def finished(self, arrays: Arrays) -> "Sample":
+    def finished(self, arrays: Arrays) -> Sample:
         """A copy with the ring's unfinished segment too."""
         segments, rows = dict(self.segments), int(arrays.head[0]["count"]) - self.next_number * self.length
         if rows > 0:
@@ -88,10 +88,10 @@ class Sample:
             segments[self.next_number] = Segment.of(*unfinished)
         return Sample(self.length, segments, self.next_number + 1)
 
-    def joined(self, later: dict[int, Segment]) -> "Sample":
+    def joined(self, later: dict[int, Segment]) -> Sample:
         return Sample(self.length, self.segments | later, self.next_number)
 
-    def condensed(self, sensors: int, width: int) -> "Sample":
+    def condensed(self, sensors: int, width: int) -> Sample:
         """A copy that is small enough to keep for good."""
         kept = self.joined({})
         kept._thin(max(min(MEMORY_VALUES // max(sensors, 1), MEMORY_FRAMES) // self.length, FEWEST_SEGMENTS), width)

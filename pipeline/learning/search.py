@@ -80,7 +80,7 @@ class Search:
         places, own = [self._place[pair] for pair in offered], self._place[target, 0]
         allowed = np.zeros(len(self._pairs), bool)
         allowed[places] = True
-        price = price_of_term(rows.sum(), len(offered))
+        price = price_of_term(int(rows.sum()), len(offered))
         picked = [self._pairs[at] for at in best_subset(Correlations(among, among[own]), MOST_TERMS, price, allowed)]
         linear = self._pruned(target, sorted(picked), len(offered))
         if linear is None or degree == 1 or linear.residual.var() < EXACT * linear.target.var():

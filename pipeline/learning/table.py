@@ -59,7 +59,7 @@ class Table:
         self.fresh &= ~np.isnan(self.values)
         self.bridged: Floats = np.array([_bridged(row) for row in self.values]).reshape(self.values.shape)
 
-    def without(self, frames: Flags) -> "Table":
+    def without(self, frames: Flags) -> Table:
         sensors, values, marks = self._given
         return Table(sensors, *blanked(values, marks, frames))
 

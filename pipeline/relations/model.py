@@ -173,7 +173,7 @@ def compacted(model: Model) -> Model:
     pool: dict[Any, Any] = {}
 
     def shared(parts: tuple[Any, ...]) -> tuple[Any, ...]:
-        return tuple(map(pool.setdefault, parts, parts))
+        return tuple(map(pool.setdefault, parts, parts, strict=True))
 
     def relation_of(one: Relation) -> Relation:
         terms = tuple(Term(term.coefficient, shared(term.factors), term.contribution) for term in one.terms)

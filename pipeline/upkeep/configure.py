@@ -1,7 +1,5 @@
 """What changed settings do to an asset that has started. Its model always stays: what would not fit it has to wait."""
 
-from typing import TypeVar
-
 from msgspec import structs
 
 from interwoven.pipeline.asset import Asset, history_frames
@@ -16,8 +14,6 @@ FRAMING = ("step", "lateness")
 # These shape its model, so they wait until it learns.
 DELAYS = ("d", "nd")
 FITTING = (*DELAYS, "degree", "recursive", "type", "targets", "aligned_above")
-
-_S = TypeVar("_S", bound=RelationSettings)
 
 
 def configure(asset: Asset, wanted: AssetSettings) -> None:
@@ -63,6 +59,6 @@ def waiting_keys(asset: Asset) -> tuple[str, ...]:
     return () if asset.settings is asset.wanted else asset.wanted.differences(asset.settings)
 
 
-def _keeping(keys: tuple[str, ...], present: _S, wanted: _S, **others: object) -> _S:
+def _keeping[S: RelationSettings](keys: tuple[str, ...], present: S, wanted: S, **others: object) -> S:
     kept = {key: getattr(present, key) for key in keys if key in wanted.__struct_fields__}
     return structs.replace(wanted, **kept, **others)

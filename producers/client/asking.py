@@ -2,14 +2,12 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from interwoven.producers.client.connecting import CONNECT_SECONDS, UnavailableError, explained, open_admin
 from interwoven.schemas.settings import Settings
 
 PAUSE_SECONDS = 0.3
-
-_T = TypeVar("_T")
 
 
 class Asker:
@@ -17,7 +15,7 @@ class Asker:
         self._settings = settings
         self._admin: Any = open_admin(settings)
 
-    def ask(self, doing: str, question: Callable[[Any], _T]) -> _T:
+    def ask[T](self, doing: str, question: Callable[[Any], T]) -> T:
         """The admin client neither retries nor notices that a group's coordinator has moved, so a new one is tried."""
         deadline = time.monotonic() + CONNECT_SECONDS
         while True:

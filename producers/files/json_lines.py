@@ -30,7 +30,7 @@ def chunks_of_json(source: Source) -> Iterator[pa.Table]:
         for number, line in enumerate(lines, count + 1):
             try:
                 rows.append(_decode(line))
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 if (row := _leniently(line)) is not None:
                     rows.append(row)
                 elif line.strip():
@@ -49,7 +49,7 @@ def _leniently(line: str) -> dict[str, Any] | None:
     """Python writes bare NaN, and lines that were cut from an array end in a comma."""
     try:
         row = json.loads(line.strip().removesuffix(","))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return row if isinstance(row, dict) else None
 

@@ -170,7 +170,7 @@ class Mapper:
                 if is_bad:
                     raise TypeError
                 packer.add(asset, time, sensors, own)
-            except (TypeError, OverflowError):
+            except TypeError, OverflowError:
                 self._read_others(asset, time, sensors, own, is_bad, packer)
 
     def _read_nested(

@@ -62,7 +62,7 @@ class Packer:
             on_change = tuple(filter(is_on_change, sensors)) if is_on_change else ()
             yield Block(BlockHeader(asset, tuple(sensors), on_change=on_change, states=states), times, values)
 
-    def _room(self, asset: str, sensors: tuple[str, ...], values: list[float]) -> tuple["array[int]", "array[float]"]:
+    def _room(self, asset: str, sensors: tuple[str, ...], values: list[float]) -> tuple[array[int], array[float]]:
         array("d", values)  # Raises before anything is added.
         gathered = self._assets.get(asset) or _Gathered()
         new = [name for name in sensors if name not in gathered.columns] if gathered.columns else sensors

@@ -43,7 +43,7 @@ def _inside(path: str) -> Finder | None:
 
         def fill(scopes: Scopes) -> str | None:
             parts = [field(scopes) for field in fields]
-            return None if None in parts else "".join(map("{}{}".format, texts, [*parts, ""]))
+            return None if None in parts else "".join(map("{}{}".format, texts, [*parts, ""], strict=True))
 
         return fill
     steps = path.split(".")

@@ -24,10 +24,10 @@ class Mark(msgspec.Struct, frozen=True):
     clock: int = -NEVER  # The usual time of the readings last acknowledged.
 
     @classmethod
-    def parse(cls, offset: int, metadata: str) -> "Mark":
+    def parse(cls, offset: int, metadata: str) -> Mark:
         try:
             return msgspec.json.decode(metadata, type=cls)
-        except (ValueError, TypeError):  # Someone has set the offset.
+        except ValueError, TypeError:  # Someone has set the offset.
             return cls(offset, offset)
 
 

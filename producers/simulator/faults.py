@@ -27,7 +27,7 @@ class Fault(NamedTuple):
     size: float | None = None
 
     @classmethod
-    def parse(cls, spec: str) -> "Fault":
+    def parse(cls, spec: str) -> Fault:
         """ASSET:KIND[:SENSOR]@START[+LENGTH][=SIZE]
 
         >>> Fault.parse("pump-1:bias:flow@2s+1s=0.1")

@@ -61,7 +61,7 @@ def histories_of(frame: pd.DataFrame, asset: str, settings: FileSettings, states
     return histories
 
 
-def _column(cells: "pd.Series[Any]") -> pa.Array:
+def _column(cells: pd.Series[Any]) -> pa.Array:
     if cells.dtype == object:
         return column_of(cells.where(cells.notna(), None).tolist())
     return pa.array(cells.to_numpy()) if cells.dtype == np.float64 else pa.array(cells, from_pandas=True)

@@ -28,7 +28,7 @@ class Rows(NamedTuple):
     series: NDArray[np.int64]  # The asset, and the tag if it has one, as a place in the sorter's list.
     values: NDArray[np.float64]
 
-    def take(self, which: slice | NDArray[np.bool_] | NDArray[np.int64]) -> "Rows":
+    def take(self, which: slice | NDArray[np.bool_] | NDArray[np.int64]) -> Rows:
         return Rows(self.times[which], self.series[which], self.values[which])
 
 

@@ -26,7 +26,7 @@ class Cells(NamedTuple):
     columns: NDArray[np.int64]
     values: NDArray[np.float64]
 
-    def rows(self, which: slice | NDArray[np.int64] | NDArray[np.bool_]) -> "Cells":
+    def rows(self, which: slice | NDArray[np.int64] | NDArray[np.bool_]) -> Cells:
         return Cells(
             self.times[which], self.columns if self.columns.ndim == 1 else self.columns[which], self.values[which]
         )

@@ -49,7 +49,7 @@ def read_table(
     spool: Spool,
     words: Words,
     is_workbook: bool = False,
-) -> "Table":
+) -> Table:
     """`asset` names that of rows without one. `chunks` is called again if a guess proves wrong."""
     known = Conventions(Times(settings, is_workbook), DecimalMark(settings.decimal), Qualities(settings.quality_codes))
     while True:
@@ -78,7 +78,7 @@ class Table:
     def is_newest_first(self) -> bool:
         return self._rises < 0
 
-    def read(self, chunks: Iterable[pa.Table]) -> "Table":
+    def read(self, chunks: Iterable[pa.Table]) -> Table:
         for chunk in reshaped(map(named, chunks), self._settings, self.notes):
             if len(chunk) and not self.rows:
                 self.roles = roles_of(chunk, self._settings)

@@ -43,15 +43,15 @@ _KINDS |= {"nodeGraph": "NodeGraph"}
 @pytest.fixture(scope="module")
 def type_errors(tmp_path_factory):
     """Of the dashboards given, by the TypeScript compiler and the types that Grafana publishes."""
-    require("npm", "Node.js (apt-get install npm)")
+    require("npm", "Node.js 26")
     folder = tmp_path_factory.mktemp("types")
-    packages = ["@grafana/schema@12.3.0", "typescript@5.9.3"]
+    packages = ["@grafana/schema@13.2.3", "typescript@7.1.2"]
     subprocess.run(["npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", *packages], check=True)
 
     def check(boards):
         lines = [Path(__file__).with_name("grafana_types.ts").read_text()]
         for kind in _KINDS.values():
-            path = f"raw/composable/{kind.lower()}/panelcfg/x/{kind}PanelCfg_types.gen"
+            path = f"raw/composable/{kind.lower()}/panelcfg/x/types.gen"
             lines.append(f'import type * as {kind} from "./node_modules/@grafana/schema/dist/types/{path}";')
         for board in boards:
             lines.append(f"check<Dashboard>({json.dumps(board, indent=1)});")

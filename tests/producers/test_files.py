@@ -6,13 +6,13 @@ import json
 import lzma
 import tracemalloc
 import zipfile
+from compression import zstd
 from datetime import datetime
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-import zstandard
 
 from interwoven import InterwovenError
 from interwoven.producers.files import delimited
@@ -81,7 +81,7 @@ def test_ways_of_saving_a_file_give_the_same_readings(tmp_path, text):
     same(frame_of(asset))
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zstandard.compress])
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zstd.compress])
 @pytest.mark.parametrize("text", [GERMAN, LINES])
 def test_a_compressed_file_is_read_and_one_cut_short_is_refused(tmp_path, pack, text):
     same(table(tmp_path, pack(text.encode())))
