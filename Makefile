@@ -2,7 +2,7 @@ VERSION := $(shell cat .python-version)
 PYTHON ?= $(shell command -v python$(VERSION) || echo python3)
 BIN := .venv/bin
 
-.PHONY: demo stack test lint bench schemas dashboards requirements
+.PHONY: demo stack test kernels lint bench schemas dashboards requirements
 
 demo: .venv/.runs
 	$(BIN)/interwoven demo
@@ -10,8 +10,13 @@ demo: .venv/.runs
 stack: .venv/.runs
 	PATH="$(CURDIR)/$(BIN):$$PATH" deploy/local/stack.sh
 
-test: .venv/.develops
-	$(BIN)/python -m pytest -n 2 --dist worksteal
+# Many tests wait for a broker, so three processes fill two cores.
+test: kernels
+	$(BIN)/python -m pytest -n 3 --dist worksteal
+
+# Otherwise each test process compiles them for itself.
+kernels: .venv/.develops
+	$(BIN)/interwoven compile
 
 lint: .venv/.develops
 	$(BIN)/ruff check .

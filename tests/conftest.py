@@ -9,6 +9,9 @@ from tests.programs import Broker, Cluster
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 
+# A test's broker does not live long enough to repay Java's optimising compiler.
+os.environ.setdefault("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
