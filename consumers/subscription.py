@@ -33,11 +33,12 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def __init__(self, settings: Settings, tally: Tally) -> None:
         self._topic, self._tally = settings.topics.readings, tally
+        self._assignor = CooperativeStickyAssignor()
         self._consumer = open_consumer(
             settings,
             self._topic,
             group_id=settings.consumer_group,
-            partition_assignment_strategy=(CooperativeStickyAssignor,),
+            partition_assignment_strategy=(self._assignor,),
             auto_offset_reset="none",
             **member_options(settings),
         )
@@ -115,6 +116,8 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def on_partitions_lost(self, lost: Iterable[Any]) -> None:
         self.changes.extend(("lost", partition.partition) for partition in lost)
+        # It would go on claiming them, and the group would hold them back for a handover that never comes.
+        self._assignor.member_assignment = None
 
     def _find_range(self, asked: dict[Any, int]) -> None:
         for partition, start in self._consumer.beginning_offsets(list(asked), CONNECT_SECONDS * 1000).items():
