@@ -53,17 +53,20 @@ def handover(bootstrap: str) -> Lines:
 
 
 def cpu(bootstrap: str) -> Lines:
+    """The counts take turns, so that a machine whose speed drifts favours none."""
+    laps: dict[int, list[float]] = {1: [], 2: [], 4: []}
     with fleet_of(bootstrap, "cpu", 1000) as fleet:
-        costs = {}
-        for count in (1, 2, 4):
+        for count in [*laps] * 3:
+            while len(fleet.workers) > count:
+                fleet.stop(fleet.workers[-1])
             while len(fleet.workers) < count:
                 fleet.start()
             fleet.settle()
             _feed(fleet, fleet.rows(20))
-            laps = [_lap(fleet, 200) for _ in range(5)]
-            costs[count] = median(laps)
-            spread = f"({min(laps):.1f} to {max(laps):.1f})"
-            yield f"{count} at work: {costs[count]:.1f} µs a row {spread}, {costs[count] / costs[1] - 1:+.0%}"
+            laps[count] += [_lap(fleet, 200) for _ in range(3)]
+    for count, costs in laps.items():
+        spread, change = f"({min(costs):.1f} to {max(costs):.1f})", median(costs) / median(laps[1]) - 1
+        yield f"{count} at work: {median(costs):.1f} µs a row {spread}, {change:+.0%}"
 
 
 def live(bootstrap: str) -> Lines:
