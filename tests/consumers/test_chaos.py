@@ -6,7 +6,7 @@ from tests.consumers.chaos import KINDS, run
 
 
 def test_alerts_and_state_after_every_kind_of_fault_are_those_of_an_uninterrupted_run(tmp_path):
-    happened = run(tmp_path, 16, KINDS[:4])
+    happened = run(tmp_path, 16, KINDS)
     assert min(happened["alerts"], happened["models"], happened["revoked"], happened["lost"]) > 0
 
 
