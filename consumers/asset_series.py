@@ -47,7 +47,7 @@ _ASSET_METRICS = {
     "asset_surplus_readings": ([], "Readings unused because their sensor had a value in that frame already"),
     "asset_coverage_ratio": ([], "The share of the asset's sensors that are learned and sound"),
     "alert_active": (["id", "severity"], "1 while the incident is open"),
-    "alert_info": (["id", "kind", "acknowledged", "summary"], "1 for what is known of an open incident now"),
+    "alert_info": (["id", "kind", "acknowledged", "summary", "regime"], "1 for what is known of an open incident now"),
     "alert_ended": (["id", "severity", "summary"], "1 for an incident that ended in the last hour of the asset's time"),
     "sensor_unwatched": (["sensor", "cause"], "1 for a sensor that is missing, frozen, noisy, out of range or new"),
     "alert_suspect": (["sensor"], "The sensor's rank among an open incident's suspects; 1 is the likeliest"),
@@ -137,7 +137,8 @@ def _incidents(copies: list[Asset]) -> Iterator[_Series]:
     ranks: dict[str, int] = {}
     for alert in {alert.id: alert for asset in copies for alert in asset.tracker.alerts()}.values():
         yield "alert_active", [alert.id, alert.severity], 1
-        yield "alert_info", [alert.id, alert.kind, str(alert.acknowledged_at is not None).lower(), alert.summary], 1
+        acknowledged = str(alert.acknowledged_at is not None).lower()
+        yield "alert_info", [alert.id, alert.kind, acknowledged, alert.summary, alert.regime], 1
         ranks |= {sensor: min(rank, ranks.get(sensor, rank)) for rank, sensor in enumerate(alert.suspects, 1)}
     for over in {over.id: over for asset in copies for over in asset.tracker.lately_over(asset.now)}.values():
         yield "alert_ended", [over.id, over.severity, over.summary], 1

@@ -7,6 +7,7 @@ import numpy as np
 
 from interwoven.pipeline import compiled, state
 from interwoven.pipeline.compiled import Floats, Ints, Record, Records, fingerprint, kernel, step
+from interwoven.pipeline.conditions import verdicts
 from interwoven.pipeline.dependencies import glimpses, moments
 from interwoven.pipeline.duty import running
 from interwoven.pipeline.frames import align, on_change
@@ -45,6 +46,7 @@ def _close_frames(arrays: Arrays, reel: Reel, sheet: Sheet, slot: int) -> int:
             checks.check_sensors(arrays)
             glitches.excuse_glitch(arrays)
             score.score_frame(arrays)
+            verdicts.note_verdict(arrays)
             tape.record_frame(arrays, reel)
     return WAKE
 
@@ -75,7 +77,7 @@ def _build(sources: int) -> Callable[..., int]:
     @kernel
     def advance(tasks: Records, addresses: Ints, rows: Records, words: Ints, numbers: Floats, *outlets: Any) -> int:
         """An asset without an address has no frames yet. Outlets' arrays come one by one, which is quicker to call."""
-        reel, sheet = Reel(*outlets[:3]), Sheet(*outlets[3:])
+        reel, sheet = Reel(*outlets[:4]), Sheet(*outlets[4:])
         for at in range(len(tasks)):
             task = tasks[at]
             if addresses[task.slot]:
@@ -101,6 +103,7 @@ _SOURCES = (
     following,
     recovery,
     score,
+    verdicts,
     tape,
 )
 advance = _build(fingerprint(*_SOURCES))

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec import structs
 
+from interwoven.pipeline.conditions.casebook import Casebook
 from interwoven.pipeline.dependencies.information import hints_of
 from interwoven.pipeline.duty.gates import with_gates
 from interwoven.pipeline.duty.spans import Span
@@ -89,6 +90,7 @@ class Asset:
         self.mutes: list[Span] = []
         self.command_ids: list[str] = []
         self.checkup_count = 0
+        self.casebook, self.cased_count = Casebook(), 0  # Frames before this count have been offered to it.
         self.use(settings)
 
     def use(self, settings: AssetSettings) -> None:
@@ -126,6 +128,10 @@ class Asset:
         if self.period or not self.running or not self.running.model:
             raise InterwovenError(f"{self.name} has no model yet: it is still learning")
         return as_it_stands(self.running.arrays, self.running.model)
+
+    def cases(self) -> Casebook:
+        """Up to its last frame."""
+        return self.casebook.since(self.cased_count, self.running.arrays) if self.running else self.casebook
 
     def wants(self, sensor: str) -> bool:
         """A state's signal has a column once it is wanted."""
@@ -182,7 +188,7 @@ class Asset:
     def table(self, sample: Sample) -> Table:
         return Table(self.sensors(), *sample.frames(len(self.columns)))
 
-    def fit(self, provisional: bool) -> Model:
+    def fit(self, provisional: bool, mapped: bool = True) -> Model:
         """A model from what the learning period has given so far."""
         assert self.running
         assert self.period
@@ -190,7 +196,7 @@ class Asset:
         arrays = self.running.arrays
         step, until = int(arrays.head[0]["step"]), grid.time_of(arrays, arrays.head[0]["next_index"])
         table, span = self.table(self.sample.finished(arrays)), self.period.taught(arrays) * step
-        model = discover_model(table, self.settings, step, until, span, hints_of(arrays, self.columns))
+        model = discover_model(table, self.settings, step, until, span, hints_of(arrays, self.columns), mapped)
         return structs.replace(model, provisional=provisional)
 
     def install(self, model: Model, afresh: bool = False) -> None:
@@ -236,5 +242,6 @@ class Asset:
     def _forget(self, arrays: Arrays) -> None:
         """All that was concluded under another model."""
         self.changes, self.planner, self.covered, self.tracker.earlier = Changes(), Planner(), [], []
+        self.casebook, self.cased_count, self.tracker.blamed = Casebook(), int(arrays.head[0]["count"]), {}
         arrays.head[0]["score"] = arrays.head[0]["peak_score"] = 0
         arrays.sensors["checked"], arrays.sensors["trouble"], arrays.sensors["resets"] = 0, SOUND, 0

@@ -44,12 +44,13 @@ def _learn(asset: Asset, period: Period, arrays: Arrays) -> None:
         asset.begin_watching(model, sample.condensed(len(model.profiles), len(asset.columns)))
         asset.versions.note(asset.now, "learned", f"from {counted(model.frames, 'frame')}")
     elif period.take_provisional(arrays) and asset.host.provisional_fits:
-        asset.install(asset.fit(provisional=True))
+        asset.install(asset.fit(provisional=True, mapped=False))
 
 
 def _watch(asset: Asset, offset: int, output: Output) -> int:
     moment, changes, tracker = asset.moment(offset), asset.changes, asset.tracker
     arrays, model, columns = moment.arrays, moment.model, moment.columns
+    asset.casebook, asset.cased_count = asset.cases(), moment.frame_count
     # What is no fault is explained away before incidents are reviewed.
     notices = changes.adopt_constants(arrays, model, columns, moment.time)
     if notices:

@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from interwoven.pipeline.asset import Asset, Running
+from interwoven.pipeline.conditions.casebook import Casebook, Cases
 from interwoven.pipeline.duty.spans import Span
 from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.frames.sources import Sources
@@ -26,7 +27,7 @@ from interwoven.pipeline.upkeep.versions import Entry, Versions
 from interwoven.schemas.errors import NewerFormatError
 from interwoven.schemas.settings import AssetSettings
 
-VERSIONS = {"running": 1, "model": 1, "preset": 1, "sample": 1, "memory": 1, "earlier": 1}
+VERSIONS = {"running": 1, "model": 1, "preset": 1, "sample": 1, "memory": 1, "earlier": 1, "cases": 1}
 
 _DTYPES = {name: array.dtype for name, array in new_arrays(1, 1, 0)._asdict().items()}
 
@@ -56,6 +57,7 @@ class _Attributes(Struct):
     mutes: list[Span]
     command_ids: list[str]
     checkup_count: int
+    cased_count: int
     first_rows: int
     heard: int
     offset: int
@@ -84,6 +86,7 @@ def lasting_parts(asset: Asset) -> dict[str, object]:
     """What goes in each section but `running`. None is changed in place, so the same object is the same data."""
     parts: dict[str, object] = {"model": asset.running and asset.running.model, "preset": asset.preset}
     parts |= {f"earlier/{at}": model for at, model in enumerate(asset.versions.earlier)}
+    parts |= {f"cases/{at}": cases for at, cases in enumerate(asset.casebook) if cases.data}
     for kind, sample in _samples(asset).items():
         parts |= {f"{kind}/{number}": segment for number, segment in sample.segments.items()}
     return {name: part for name, part in parts.items() if part is not None}
@@ -129,6 +132,7 @@ def restore(roster: Roster, sections: dict[str, bytes], partition: int = 0) -> A
     samples = {kind: sample_of(kind, sample) for kind, sample in saved.samples.items()}
     model, preset = (compacted(read(name, Model)) if name in sections else None for name in ("model", "preset"))
     versions = Versions([read(f"earlier/{at}", bytes) for at in range(saved.earlier_models)], saved.record)
+    casebook = Casebook(*(read(name, Cases) if name in sections else Cases() for name in ("cases/0", "cases/1")))
     running = saved.arrays and Running(
         Arrays(**{name: _array(saved.arrays[name], dtype) for name, dtype in _DTYPES.items()}), model
     )
@@ -139,7 +143,7 @@ def restore(roster: Roster, sections: dict[str, bytes], partition: int = 0) -> A
         setattr(asset, name, value)
     asset.wanted = asset.settings if asset.wanted == asset.settings else asset.wanted
     asset.sample, asset.memory, asset.preset = samples.get("sample"), samples.get("memory"), preset
-    asset.versions = versions
+    asset.versions, asset.casebook = versions, casebook
     if running:
         asset.run_on(*running)
     if not asset.is_newcomer:

@@ -233,6 +233,7 @@ class Arrays(NamedTuple):
     teaches: NDArray[np.uint8]  # For each row of the history, whether it may be learned from.
     glimpses: NDArray[np.uint8]  # [lag·GLIMPSES + place, sensor]
     marked: Records
+    verdicts: NDArray[np.uint8]  # For each row of the history.
 
 
 def new_arrays(open_depth: int, history_depth: int, width: int) -> Arrays:
@@ -258,6 +259,7 @@ def new_arrays(open_depth: int, history_depth: int, width: int) -> Arrays:
         teaches=np.ones(history_depth, np.uint8),
         glimpses=np.zeros((len(LAGS) * GLIMPSES, width), np.uint8),
         marked=np.zeros(0, MARK),
+        verdicts=np.zeros(history_depth, np.uint8),
     )
 
 
@@ -304,4 +306,5 @@ def attach(address: int) -> Arrays:
         carray(pointer(table[15, 0]), table[15, 1], np.uint8),
         carray(pointer(table[16, 0]), (table[16, 1], width), np.uint8),
         carray(pointer(table[17, 0]), table[17, 1], MARK),
+        carray(pointer(table[18, 0]), table[18, 1], np.uint8),
     )

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from interwoven.pipeline.attend import CHECKUP_FRAMES
-from interwoven.pipeline.compiled import Records
+from interwoven.pipeline.compiled import Floats, Records
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.residuals.tape import NO_REEL, Reel, new_reel
 from interwoven.pipeline.roster import Roster
 
 
 class Tap:
-    def __init__(self, listener: Callable[[Model, Records, Records], None]) -> None:
-        """It is given the model, some frames, and what each relation saw in them. The arrays are then used again."""
+    def __init__(self, listener: Callable[[Model, Records, Records, Floats], None]) -> None:
+        """It is given the model, some frames, what each relation saw in them and their values. These are reused."""
         self._listener, self._reel = listener, NO_REEL
 
     @contextmanager
@@ -20,9 +20,17 @@ class Tap:
         """For one call of the kernel, which changes no model and stops at the next checkup at the latest."""
         [asset] = roster.by_name.values() or [None]
         model = asset and asset.running and asset.running.model
-        if model and self._reel.seen.shape[1] != len(model.relations):
-            self._reel = new_reel(CHECKUP_FRAMES, len(model.relations))
+        if (
+            asset
+            and model
+            and (self._reel.seen.shape[1], self._reel.values.shape[1])
+            != (
+                len(model.relations),
+                len(asset.columns),
+            )
+        ):
+            self._reel = new_reel(CHECKUP_FRAMES, len(model.relations), len(asset.columns))
         yield (reel := self._reel)
         used, reel.used[0] = reel.used[0], 0
         if model and used:
-            self._listener(model, reel.frames[:used], reel.seen[:used])
+            self._listener(model, reel.frames[:used], reel.seen[:used], reel.values[:used])

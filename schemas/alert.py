@@ -54,6 +54,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     suspects: Annotated[tuple[str, ...], Meta(description="Sensors, likeliest first")]
     summary: str
     evidence: tuple[Evidence, ...]
+    regime: Annotated[str, Meta(description="How the asset was running when it fired, such as high speed")] = ""
     acknowledged_at: Annotated[Instant, Meta(description="The asset's time at the first ack or accept")] | None = None
     note: Annotated[str, Meta(description="The operator's latest note")] = ""
 

@@ -135,10 +135,12 @@ def asset_link(field: str) -> dict[str, str]:
 
 def incidents(selector: str, span: int) -> table.Panel:
     expression = (
-        f"group by (asset, id, kind, acknowledged, summary) (interwoven_alert_info{selector})"
+        f"group by (asset, id, kind, acknowledged, summary, regime) (interwoven_alert_info{selector})"
         f" * on (asset, id) group_left (severity) group by (asset, id, severity) (interwoven_alert_active{selector})"
     )
-    columns = {name: name.capitalize() for name in ("asset", "severity", "kind", "summary", "acknowledged", "id")}
+    columns = {
+        name: name.capitalize() for name in ("asset", "severity", "kind", "summary", "regime", "acknowledged", "id")
+    }
     about = "One row for each fault. `interwoven asset ack` or `accept` takes its id."
     panel = listing("Open incidents", about, {"A": expression}, columns, span, 7).no_value("None")
     for name in ("Asset", "Severity", "Kind", "Acknowledged", "Id"):

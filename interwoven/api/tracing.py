@@ -8,6 +8,7 @@ import pandas as pd
 
 from interwoven.api.backtest import Run
 from interwoven.pipeline.compiled import Floats, Ints, Records
+from interwoven.pipeline.conditions.casebook import Casebook, Frames
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.state import WINDOWS
 from interwoven.pipeline.tap import Tap
@@ -15,6 +16,9 @@ from interwoven.producers.tables.history import History
 
 # About one for every two pixels of a chart.
 BUCKETS = 500
+
+# Of the normal frames, and of the abnormal ones, as many are sampled as have this many values.
+CASE_VALUES = 200_000
 
 
 class Thinned:
@@ -58,20 +62,21 @@ class View(NamedTuple):
 class Traces(NamedTuple):
     scores: Thinned  # Has `score`.
     views: list[Thinned]  # Each has `actual`, `expected`, `lower`, `upper`, `residual` and its `tolerance`.
+    frames: Frames
 
 
 def trace(run: Run, views: Sequence[View]) -> Traces:
     names = ("actual", "expected", "lower", "upper", "residual", "tolerance")
-    found = Traces(
-        Thinned(run.history.start, run.history.end, ["score"]), [Thinned(one.start, one.end, names) for one in views]
-    )
+    scores = Thinned(run.history.start, run.history.end, ["score"])
+    thinned, casebook = [Thinned(one.start, one.end, names) for one in views], Casebook()
     earlier, places, known = [np.zeros(0) for _ in views], dict[str, int](), None
 
-    def listen(model: Model, frames: Records, seen: Records) -> None:
-        nonlocal places, known
+    def listen(model: Model, frames: Records, seen: Records, values: Floats) -> None:
+        nonlocal places, known, casebook
+        casebook = casebook.offered(frames["count"], values, frames["verdict"], 1, CASE_VALUES // values.shape[1])
         if model is not known:
             places, known = {one.equation: at for at, one in enumerate(model.relations)}, model
-        found.scores.add(frames["time"], frames["score"])
+        scores.add(frames["time"], frames["score"])
         for number, view in enumerate(views):
             if view.equation in places and frames["time"][0] <= view.end and frames["time"][-1] >= view.start:
                 own = seen[:, places[view.equation]]
@@ -89,10 +94,10 @@ def trace(run: Run, views: Sequence[View]) -> Traces:
                     residual = np.where(expected == expected, residual, np.nan)
                     earlier[number] = joined[-view.frames :]
                 series = own["actual"], expected, expected - band, expected + band, residual, tolerance
-                found.views[number].add(times, *series)
+                thinned[number].add(times, *series)
 
-    run.replayed(tap=Tap(listen))
-    return found
+    [asset] = run.replayed(tap=Tap(listen)).engine.roster.by_name.values()
+    return Traces(scores, thinned, casebook.frames(asset.columns, asset.tracker.first_suspects()))
 
 
 def readings(history: History, sensors: Sequence[str]) -> Thinned:

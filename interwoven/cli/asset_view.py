@@ -5,6 +5,8 @@ from msgspec import structs
 
 from interwoven.cli.terminal import alert_text
 from interwoven.pipeline.asset import Asset
+from interwoven.pipeline.conditions.abnormal import abnormal_when
+from interwoven.pipeline.incidents.findings import regime_of
 from interwoven.pipeline.status import residuals_of, status_of
 from interwoven.pipeline.upkeep.configure import waiting_keys
 from interwoven.schemas.times import format_time, to_datetime
@@ -57,8 +59,24 @@ def explanation(asset: Asset, places: list[int]) -> str:
         for alert in asset.tracker.alerts()
     } | {
         "Nearest to breaking": [f"{one.sensor}: score {one.score:.2f}, residual {one.residual:.3g}" for one in nearest],
+        "Abnormal when": _abnormal_when(asset),
+        "Regimes": _regimes(asset),
         "Relations": str(model).split("\n") if model else [],
         "History": [f"{format_time(one.time)}  {one.what}  {one.detail}" for one in asset.versions.record],
     }
     shown = ("\n  ".join(map(plain, [title, *lines])) for title, lines in parts.items() if lines)
     return "\n\n".join([status_text(asset, places), *shown])
+
+
+def _abnormal_when(asset: Asset) -> list[str]:
+    model, frames = (
+        asset.running and asset.running.model,
+        asset.cases().frames(asset.columns, asset.tracker.first_suspects()),
+    )
+    return abnormal_when(frames, model).lines() if model else []
+
+
+def _regimes(asset: Asset) -> list[str]:
+    if not (asset.running and asset.running.model and (found := asset.running.model.map)):
+        return []
+    return [*map(str, found.regimes), f"now: {regime_of(asset.moment(asset.offset), asset.tracker.suspects())}"]

@@ -34,7 +34,8 @@ def alert_text(alert: Alert) -> str:
     end = f"resolved {format_time(alert.resolved_at)}" if alert.resolved_at else "open"
     end += ", acknowledged" if alert.acknowledged_at else ""
     head = f"{format_time(alert.fired_at)}  {alert.asset}  {alert.severity}  {alert.kind}  {end}"
-    lines = [head, alert.summary, f"suspects: {', '.join(alert.suspects)}", alert.note and f"note: {alert.note}"]
+    lines = [head, alert.summary, f"suspects: {', '.join(alert.suspects)}", alert.regime and f"regime: {alert.regime}"]
+    lines.append(alert.note and f"note: {alert.note}")
     return "\n    ".join(map(plain, filter(None, lines)))
 
 

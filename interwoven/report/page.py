@@ -19,6 +19,7 @@ from interwoven.api.tracing import readings
 from interwoven.producers.files.recording import Recording
 from interwoven.report.across import INFLUENCE_LEGEND, UNMARKED, influence_graph, spreading
 from interwoven.report.charts import fleet_timeline, known_fault, readings_chart, span_of
+from interwoven.report.conditions import MAP_LEGEND, conditions_of
 from interwoven.report.graph import LEGEND, relation_graph
 from interwoven.report.sections import draw, gravity, moment
 from interwoven.schemas.alert import Alert
@@ -30,6 +31,7 @@ MOST_BYTES = 9_900_000
 MOST_ASSETS = 24
 MOST_CHARTS = 50
 MOST_READINGS = 96  # Sensors that are drawn from start to end, over all assets.
+MOST_PLANES = 72  # Of maps, over all assets.
 MOST_ROWS = 2400  # Of each kind of table, over all assets.
 LONGEST_TEXT = 400
 
@@ -77,6 +79,7 @@ def page_of(
         notes=recording.short_notes(),
         scored=scored,
         legend=LEGEND,
+        map_legend=MAP_LEGEND,
         headings=SensorSurvey.HEADINGS,
         most=MOST_ROWS // len(shown),
         most_rows=MOST_ROWS,
@@ -109,10 +112,12 @@ def _section(result: Backtest, charted: list[Alert], scored: Scored | None, asse
     sensors.sort(key=lambda one: (one.name not in suspects, not one.problems))
     names = [one.name for one in sensors if one.type not in ("state", "constant")][: MOST_READINGS // max(assets, 4)]
     spans = [span_of(alert, result.end) for alert in result.alerts]
+    drawn = model and draw(result, charted, [known_fault(label.start, label.end) for label in labels])
     return {
+        "conditions": model and drawn and conditions_of(model, drawn.frames, MOST_PLANES // assets),
         "readings": readings_chart(readings(result.run.history, names), names, spans) if names else "",
         "result": result,
-        "drawn": model and draw(result, charted, [known_fault(label.start, label.end) for label in labels]),
+        "drawn": drawn,
         "graph": relation_graph(model, suspects) if model and model.edges() else "",
         "relations": sorted(relations, key=lambda one: (one.target.sensor not in suspects, one.target.sensor)),
         "sensors": sensors,

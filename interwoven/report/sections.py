@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from interwoven.api.backtest import Backtest
 from interwoven.api.tracing import View, trace
+from interwoven.pipeline.conditions.casebook import Frames
 from interwoven.report.charts import Span, learning, relation_chart, span_of, timeline
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.times import format_duration, format_time, to_micros
@@ -37,6 +38,7 @@ class Incident(NamedTuple):
 class Drawn(NamedTuple):
     timeline: str
     incidents: list[Incident]
+    frames: Frames
 
 
 def moment(micros: int) -> str:
@@ -60,7 +62,7 @@ def gravity(alert: Alert, end: int) -> tuple[bool, int]:
 def draw(result: Backtest, charted: Sequence[Alert], shaded: Sequence[Span] = ()) -> Drawn:
     """Runs the backtest again, to see what the relations that broke had expected."""
     views = {alert.id: _view(alert, result) for alert in charted if alert.evidence}
-    scores, traces = trace(result.run, list(views.values()))
+    scores, traces, frames = trace(result.run, list(views.values()))
     thinned, incidents = dict(zip(views, traces, strict=True)), incidents_of(result)
     shaded = [*shaded, *([] if result.run.model else [learning(scores.start, result.monitored_from)])]
     spans = [span_of(alert, result.end) for alert in result.alerts]
@@ -68,7 +70,7 @@ def draw(result: Backtest, charted: Sequence[Alert], shaded: Sequence[Span] = ()
         if alert.id in views:
             chart = relation_chart(alert.evidence[0].sensor, views[alert.id], thinned[alert.id], [*shaded, spans[at]])
             incidents[at] = incidents[at]._replace(chart=chart)
-    return Drawn(timeline(scores, spans, shaded), incidents)
+    return Drawn(timeline(scores, spans, shaded), incidents, frames)
 
 
 def _view(alert: Alert, result: Backtest) -> View:

@@ -22,6 +22,7 @@ VIEWS = {
     "Groups and graph": overview.show_graph,
     "Relations": relations.show_relations,
     "Backtest": results.show_backtest,
+    "Conditions": results.show_conditions,
     "Across assets": across.show_across,
     "Download": results.show_downloads,
 }

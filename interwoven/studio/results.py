@@ -6,8 +6,11 @@ from urllib.parse import quote
 import streamlit as st
 
 from interwoven.api.backtest import Backtest, backtest
+from interwoven.api.tracing import trace
 from interwoven.api.workbench import settings_text
+from interwoven.pipeline.conditions.regimes import MOST_SENSORS
 from interwoven.pipeline.upkeep.exchange import export_model
+from interwoven.report.conditions import MAP_LEGEND, conditions_of
 from interwoven.report.page import page_of
 from interwoven.report.sections import draw, incidents_of
 from interwoven.schemas.wording import counted
@@ -32,7 +35,8 @@ def show_backtest(desk: Desk) -> None:
         st.caption("The whole history, the training range too, as a worker would watch it with this model.")
         picture(drawn.timeline)
     for one in chosen:
-        st.text(f"{one.alert.summary}.\nSuspects: {', '.join(one.alert.suspects)}")
+        regime = f"\nRegime: {one.alert.regime}" if one.alert.regime else ""
+        st.text(f"{one.alert.summary}.\nSuspects: {', '.join(one.alert.suspects)}{regime}")
         if chart := drawn.incidents[one.number - 1].chart:
             picture(chart)
     if len(incidents) > 1:
@@ -40,6 +44,23 @@ def show_backtest(desk: Desk) -> None:
             [{"": one.number, "fired": one.fired, "lasted": one.lasted, "seen": one.alert.summary} for one in incidents]
         )
     st.text("\n".join(result.remarks()))
+
+
+def show_conditions(desk: Desk) -> None:
+    found = kept(
+        "conditions",
+        (desk.history, desk.settings, desk.model),
+        lambda: conditions_of(desk.model, trace(desk.run(desk.model), []).frames, MOST_SENSORS),
+        "Mapping",
+    )
+    st.subheader("Abnormal when")
+    st.text("\n".join(found.rules) or "The backtest has no incident.")
+    st.subheader("Where it runs")
+    st.caption(MAP_LEGEND if found.chart else "Nothing varied while it ran in the training range.")
+    if found.chart:
+        picture(found.chart)
+        table(found.regimes)
+        picture(found.planes)
 
 
 def show_downloads(desk: Desk) -> None:

@@ -82,7 +82,7 @@ def skip_long_gap(arrays: Arrays) -> bool:
     if head.next_index <= head.placed_index or head.due_index - head.next_index < SHORT_GAP:
         return False
     row = head.count % len(arrays.history)
-    head.expected = 0
+    head.expected = arrays.verdicts[row] = 0
     for column in range(len(arrays.sensors)):
         arrays.history[row, column] = np.nan
         arrays.marks[row, column] = BREAK

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import structs
 
+from interwoven.pipeline.conditions.regimes import STOPPED
 from interwoven.pipeline.frames.grid import time_of
 from interwoven.pipeline.incidents.blame import likeliest, weigh_suspects
 from interwoven.pipeline.incidents.explain import explain
@@ -29,8 +30,20 @@ def first_alert(identity: str, incident: Incident, moment: Moment) -> Alert:
         severity="critical" if any(_is_critical(at, moment) for at in members) else "warning",
         fired_at=to_datetime(moment.time),
         onset=to_datetime(min(*(_onset(at, moment) for at in members), moment.time)),
+        regime=regime_of(moment, findings["suspects"]),
         **findings,
     )
+
+
+def regime_of(moment: Moment, suspects: tuple[str, ...]) -> str:
+    """Of the last frame, going by the sensors that are not suspected, if there are any."""
+    arrays, found = moment.arrays, moment.model.map
+    if arrays.head[0]["stopped"] or not found:
+        return STOPPED if arrays.head[0]["stopped"] else ""
+    frame = arrays.history[(moment.frame_count - 1) % len(arrays.history)]
+    names = found.ranges.keys() & moment.columns.keys()
+    units = found.units_of({name: frame[[moment.columns[name]]] for name in names - set(suspects) or names})
+    return found.regimes[found.zones[units[0]]].name if len(units) and units[0] >= 0 else ""
 
 
 def _onset(at: int, moment: Moment) -> int:

@@ -1,6 +1,7 @@
 """Opens an incident when relations break, revises what it says as it ages, and resolves it once they have all held."""
 
 import hashlib
+from collections import Counter
 
 from msgspec import Struct, structs
 
@@ -37,6 +38,7 @@ class Tracker(Struct):
     busy_count: int = -NEVER  # When an incident was last open.
     earlier: list[Ended] = []
     over: tuple[Over, ...] = ()
+    blamed: dict[str, int] = {}  # For each sensor, the past incidents in which it was the first suspect.
 
     def lately_over(self, now: int) -> list[Over]:
         return [one for one in self.over if one.time >= now - REMEMBERED]
@@ -46,6 +48,9 @@ class Tracker(Struct):
 
     def suspects(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for alert in self.alerts() for name in alert.suspects))
+
+    def first_suspects(self) -> Counter[str]:
+        return Counter(self.blamed) + Counter(alert.suspects[0] for alert in self.alerts())
 
     def review(self, moment: Moment) -> list[AlertEvent]:
         count, events = moment.frame_count, []
@@ -87,6 +92,7 @@ class Tracker(Struct):
         members, monitors = moment.members(incident), moment.arrays.relations
         monitors["incident"][members], monitors["worst"][members], monitors["peak"][members] = -1, 0, 0
         self.incidents = tuple(other for other in self.incidents if other is not incident)
+        self.blamed[incident.alert.suspects[0]] = self.blamed.get(incident.alert.suspects[0], 0) + 1
         over = Over(incident.alert.id, incident.alert.severity, incident.alert.summary, moment.time)
         self.over = (*self.lately_over(moment.time), over)[-MAX_INCIDENTS:]
         time = to_datetime(max(moment.time, to_micros(incident.alert.fired_at) + 1))

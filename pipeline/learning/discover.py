@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from interwoven.pipeline.compiled import Floats, one_thread
+from interwoven.pipeline.conditions.regimes import map_of
 from interwoven.pipeline.dependencies.groups import ALIGNED_ABOVE, aligned_groups
 from interwoven.pipeline.learning.delays import LONGEST_DELAY, find_delays
 from interwoven.pipeline.learning.episodes import faulty_frames
@@ -49,11 +50,14 @@ Hints = Mapping[str, list[str]]  # For each sensor, others that it depends on in
 _Calibrate = Callable[[Floats], tuple[float, ...]]
 
 
-def discover_model(table: Table, settings: AssetSettings, step: int, until: int, span: int, hints: Hints) -> Model:
+def discover_model(
+    table: Table, settings: AssetSettings, step: int, until: int, span: int, hints: Hints, mapped: bool = True
+) -> Model:
     """`span` is how much time the table was drawn from. If it holds a short fault, that is left out."""
     model = _model(table, settings, step, until, span, hints)
-    faulty = faulty_frames(model, table)
-    return _model(table.without(faulty), settings, step, until, span, hints) if faulty.any() else model
+    if (faulty := faulty_frames(model, table)).any():
+        model = _model(table := table.without(faulty), settings, step, until, span, hints)
+    return structs.replace(model, map=map_of(table, model.stop_levels)) if mapped else model
 
 
 def _model(table: Table, settings: AssetSettings, step: int, until: int, span: int, hints: Hints) -> Model:

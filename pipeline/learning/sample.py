@@ -25,7 +25,7 @@ FEWEST_SEGMENTS = 2
 MEMORY_FRAMES = SAMPLE_FRAMES * 3 // 4
 
 # 2³²/φ. The segments whose number times this is lowest (mod 2³²) are evenly spaced, and lock on to no daily cycle.
-_GOLDEN = 2_654_435_769
+GOLDEN = 2_654_435_769
 
 Marks = NDArray[np.uint8]
 
@@ -108,7 +108,7 @@ class Sample:
         while len(numbers) > room:
             nearest = np.full(len(numbers), np.inf)
             _nearest(extremes, nearest)
-            nearest[np.argsort(numbers * _GOLDEN % 2**32)[: room // 2]] = np.inf
+            nearest[np.argsort(numbers * GOLDEN % 2**32)[: room // 2]] = np.inf
             del self.segments[int(numbers[nearest.argmin()])]
             numbers, extremes = np.delete(numbers, nearest.argmin()), np.delete(extremes, nearest.argmin(), axis=0)
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 
 from msgspec import Struct, structs
 
+from interwoven.pipeline.conditions.operating_map import OperatingMap
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.wording import some
 
@@ -125,6 +126,7 @@ class Model(Struct, frozen=True):
     load_sensors: tuple[str, ...] = ()  # Those that rise and fall with its load, at once.
     conditions: dict[int, dict[str, tuple[float, float]]] = {}  # At each fit, each sensor's mean and spread.
     states: dict[str, tuple[str, ...]] = {}  # Of each sensor of text. Each state has a profile of its own.
+    map: OperatingMap | None = None
 
     def relation(self, sensor: str, form: Form | None = None) -> Relation | None:
         """The sensor's relation of this form. By default, the best of those that use other sensors alone."""

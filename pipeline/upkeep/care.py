@@ -100,7 +100,8 @@ def _cover_for_dead(asset: Asset, memory: Sample, moment: Moment, output: Output
     }
     if targets := tuple(sorted(blinded - set(asset.covered))):
         table = _without(asset, memory, asset.covered)
-        found = discover_model(table, structs.replace(asset.settings, targets=targets), model.step, model.until, 0, {})
+        settings = structs.replace(asset.settings, targets=targets)
+        found = discover_model(table, settings, model.step, model.until, 0, {}, mapped=False)
         kept += [
             structs.replace(widened(one), interim="stand_in", fitted=max(model.conditions, default=0))
             for one in found.relations

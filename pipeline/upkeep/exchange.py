@@ -73,6 +73,8 @@ def _problems(model: Model) -> Iterator[str]:
             or min(profile.spread, profile.resolution) < 0
         ):
             yield f"the profile of {name!r:.60} is impossible"
+    if model.map and not model.map.is_whole:
+        yield "its map is not whole"
     named = [*model.stop_levels, *(name for group in model.groups for name in group)]
     if any(
         name not in model.profiles or spread <= 0

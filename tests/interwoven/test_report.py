@@ -70,7 +70,7 @@ def traced(frame, frames):
     [history] = histories_of(frame, "rig", Settings().files)
     result = backtest(history, settings_from({"learn_until": LEARN_UNTIL, "refit": False}))
     view = View(result.alerts[-1].evidence[0].equation, frames, history.start, history.end)
-    scores, [thinned] = trace(result.run, [view])
+    scores, [thinned], _ = trace(result.run, [view])
     return result, scores, thinned
 
 

@@ -1,0 +1,1 @@
+"""In which conditions something happens: self-organising maps, regimes and threshold rules."""

@@ -1,0 +1,169 @@
+"""Short threshold rules that pick out some rows of a table, each judged on rows that it was not learned from."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from interwoven.pipeline.compiled import Flags, Floats
+from interwoven.schemas.reading import state_column
+
+# The latest part of the wanted rows, and of the others, is held out. Neighbours in time would flatter a rule.
+HELD_OUT = 1 / 3
+FEWEST_ROWS = 9
+
+# Precision counts for more than coverage, since a further rule can cover the rest. It is β² in the F-score.
+BETA_SQUARED = 0.5
+
+# A threshold is rounded for as long as that costs less of the F-score than this.
+ROUNDING_COST = 0.003
+
+
+class Clause(Struct, frozen=True):
+    sensor: str
+    sign: Literal["<", ">", "==", "!="]
+    value: float | str  # A state, for the last two signs.
+
+    @property
+    def column(self) -> str:
+        return state_column(self.sensor, self.value) if isinstance(self.value, str) else self.sensor
+
+    def holds(self, values: Floats) -> Flags:
+        threshold = 0.5 if isinstance(self.value, str) else self.value
+        return values > threshold if self.sign in (">", "==") else values < threshold
+
+    def __str__(self) -> str:
+        """As `off_when` takes it."""
+        name = self.sensor if self.sensor.isidentifier() else f"`{self.sensor}`"
+        if isinstance(self.value, str):
+            return f"{name} {self.sign} " + (self.value if self.value.isidentifier() else f'"{self.value}"')
+        return f"{name} {self.sign} {self.value:.12g}"
+
+
+class Rule(Struct, frozen=True):
+    clauses: tuple[Clause, ...]
+    precision: float  # The share of the held-out rows that it picks that are wanted.
+    coverage: float  # The share of the wanted ones that it picks.
+
+    def holds(self, columns: Mapping[str, Floats]) -> Flags:
+        return np.asarray(np.all([one.holds(columns[one.column]) for one in self.clauses], axis=0))
+
+    @property
+    def scored(self) -> str:
+        return f"{self} (precision {self.precision:.0%}, coverage {self.coverage:.0%})"
+
+    def __str__(self) -> str:
+        return " and ".join(map(str, self.clauses))
+
+
+class Brevity(NamedTuple):
+    rules: int = 3
+    clauses: int = 3
+    gain: float = 0.02  # In the F-score, for a clause to be worth reading.
+
+
+class _Cut(NamedTuple):
+    score: float
+    column: int
+    is_above: bool
+    threshold: float
+    gap: float  # Between the values on either side.
+
+
+def distil(
+    columns: Mapping[str, Floats],
+    wanted: Flags,
+    weights: Floats | None = None,
+    states: Collection[str] = (),
+    brevity: Brevity = Brevity(),  # noqa: B008 - It is immutable.
+) -> list[Rule]:
+    """Each rule is for the wanted rows that those before it left. Rows are in time order.
+
+    `states` are the sensors of text, whose columns are named like `mode=RUN`.
+    """
+    if min(wanted.sum(), (~wanted).sum()) < FEWEST_ROWS or not columns:
+        return []
+    weights, is_held = np.ones(len(wanted)) if weights is None else weights, np.zeros(len(wanted), bool)
+    for rows in map(np.flatnonzero, (wanted, ~wanted)):
+        is_held[rows[-math.ceil(HELD_OUT * len(rows)) :]] = True
+    names, rules = list(columns), list[Rule]()
+    lesson = _Lesson(np.array([one[~is_held] for one in columns.values()], float), (weights * ~wanted)[~is_held])
+    left = (weights * wanted)[~is_held]
+    while len(rules) < brevity.rules and np.count_nonzero(left) >= FEWEST_ROWS / 2:
+        if not (cuts := lesson.conjunction(left, brevity)):
+            break
+        left = left * ~lesson.picked(cuts)
+        clauses = tuple(_clause(names[cut.column], cut, states) for cut in cuts)
+        picked = weights * is_held * Rule(clauses, 0, 0).holds(columns)
+        right = float(picked[wanted].sum())
+        rules.append(Rule(clauses, right / float(picked.sum() or 1), right / float(weights[is_held & wanted].sum())))
+    return rules
+
+
+class _Lesson:
+    def __init__(self, values: Floats, unwanted: Floats) -> None:
+        """`values` is [column, row]. `unwanted` has the weight of each row that is, and 0 for the others."""
+        self._values, self._unwanted, self._order = values, unwanted, np.argsort(values, axis=1, kind="stable")
+        self._sorted = np.take_along_axis(values, self._order, axis=1)
+        self._is_known = self._sorted == self._sorted
+        self._may_cut = self._sorted[:, 1:] > self._sorted[:, :-1]
+
+    def picked(self, cuts: Sequence[_Cut]) -> Flags:
+        picked = np.ones(self._values.shape[1], bool)
+        for cut in cuts:
+            picked &= (np.greater if cut.is_above else np.less)(self._values[cut.column], cut.threshold)
+        return picked
+
+    def conjunction(self, wanted: Floats, brevity: Brevity) -> list[_Cut]:
+        """Adds the best clause, and then chooses each earlier one again, which had been making up for its lack."""
+        cuts, score = list[_Cut](), self._score(wanted, [])
+        while len(cuts) < brevity.clauses and score + brevity.gain <= 1 and self._may_cut.any():
+            longer = [*cuts, self._best(wanted, cuts)]
+            for _ in range(len(longer) if cuts else 0):
+                longer = [*longer[1:], self._best(wanted, longer[1:])]
+            if longer[-1].score < score + brevity.gain:
+                break
+            cuts, score = longer, longer[-1].score
+        for _ in cuts:
+            cuts = [*cuts[1:], self._rounded(wanted, cuts[0], cuts[1:])]
+        return cuts
+
+    def _best(self, wanted: Floats, others: Sequence[_Cut]) -> _Cut:
+        picked = self.picked(others)
+        right, wrong = (
+            ((one * picked)[self._order] * self._is_known).cumsum(axis=1) for one in (wanted, self._unwanted)
+        )
+        below = _f_score(right[:, :-1], wrong[:, :-1], wanted.sum())
+        above = _f_score(right[:, -1:] - right[:, :-1], wrong[:, -1:] - wrong[:, :-1], wanted.sum())
+        scores = np.array([below, above]) * self._may_cut
+        side, column, first = map(int, np.unravel_index(scores.argmax(), scores.shape))
+        # Rows that the other clauses leave out make no difference, so the threshold goes midway across them.
+        ties = np.flatnonzero(scores[side, column] == scores[side, column, first])
+        low, high = self._sorted[column, first], self._sorted[column, ties[-1] + 1]
+        return _Cut(float(scores[side, column, first]), column, bool(side), float(low + high) / 2, float(high - low))
+
+    def _score(self, wanted: Floats, cuts: Sequence[_Cut]) -> float:
+        picked = self.picked(cuts)
+        return float(_f_score(wanted[picked].sum(), self._unwanted[picked].sum(), wanted.sum()))
+
+    def _rounded(self, wanted: Floats, cut: _Cut, others: Sequence[_Cut]) -> _Cut:
+        reach = max(0.4 * cut.gap, float(np.ptp(self._sorted[cut.column, self._is_known[cut.column]])) / 200)
+        least, coarsest = self._score(wanted, [*others, cut]) - ROUNDING_COST, -math.ceil(math.log10(reach)) - 1
+        for digits in range(coarsest, coarsest + 12):
+            near = cut._replace(threshold=round(cut.threshold, digits) + 0.0)
+            if abs(near.threshold - cut.threshold) <= reach and self._score(wanted, [*others, near]) >= least:
+                return near
+        return cut
+
+
+def _f_score(right: Any, wrong: Any, wanted: float) -> Any:
+    return (1 + BETA_SQUARED) * right / (right + wrong + BETA_SQUARED * wanted)
+
+
+def _clause(column: str, cut: _Cut, states: Collection[str]) -> Clause:
+    for sensor in states:
+        if column.startswith(prefix := state_column(sensor, "")):
+            return Clause(sensor, "==" if cut.is_above else "!=", column.removeprefix(prefix))
+    return Clause(column, ">" if cut.is_above else "<", cut.threshold)
