@@ -45,7 +45,7 @@ class Partition:
     def __init__(self, number: int, settings: Settings, store: Store, tally: Tally) -> None:
         self.number, self._settings, self._tally = number, settings, tally
         self.engine, self._ledger = Engine(settings, guarded=True), Ledger(store, settings.consumer_group, number)
-        self.engine.summariser = self._summariser = Summariser(self.engine.roster)
+        self.engine.summariser = self._summariser = Summariser(self.engine.roster, settings.fleet.sample_micros)
         self._summarised_at = time.monotonic()
         self._keeper = Keeper(self.engine.roster, self._ledger)
         self.phase: Phase = "restoring"

@@ -42,6 +42,7 @@ def _close_frames(arrays: Arrays, reel: Reel, sheet: Sheet, slot: int) -> int:
             moments.update_moments(arrays)
             glimpses.take_glimpse(arrays)
             running.update_duty(arrays)
+            cells.sample_frame(arrays, sheet, slot)
             cells.sum_frame(arrays, sheet, slot)
             checks.check_sensors(arrays)
             glitches.excuse_glitch(arrays)

@@ -8,8 +8,10 @@ import msgspec
 from interwoven.schemas.alert import Alert, AlertEvent
 from interwoven.schemas.block import BlockHeader
 from interwoven.schemas.command import Command
+from interwoven.schemas.knowledge import Card, Page
 from interwoven.schemas.reading import Reading
 from interwoven.schemas.rejection import Rejection
+from interwoven.schemas.search import Query, Reply
 from interwoven.schemas.settings import Settings
 from interwoven.schemas.summary import Summary
 
@@ -21,6 +23,8 @@ TYPES = {
     "alert-event": AlertEvent,
     "rejection": Rejection,
     "summary": Summary,
+    "knowledge": Card | Page,
+    "search": Query | Reply,
     "settings": Settings,
 }
 

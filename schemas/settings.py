@@ -124,9 +124,9 @@ class AssetSettings(RelationSettings, frozen=True, kw_only=True):
             return "outcome"
         if name in (self.settings or ()) or (self.sensor or {}).get(name, self).type == "setting":
             return "setting"
-        if any(matches(pattern, name) for pattern in self.outcomes or ()):
+        if matches_any(self.outcomes or (), name):
             return "outcome"
-        return "setting" if any(matches(pattern, name) for pattern in self.settings or ()) else None
+        return "setting" if matches_any(self.settings or (), name) else None
 
     def for_sensor(self, name: str) -> RelationSettings:
         return _layered(RelationSettings, self, (self.sensor or {}).get(name, self))
@@ -168,7 +168,7 @@ class Settings(AssetSettings, frozen=True, kw_only=True):
 
     @property
     def topics(self) -> Topics:
-        return Topics.under(self.topic_prefix)
+        return Topics.under(self.topic_prefix, self.fleet.shared_prefix)
 
     @property
     def consumer_group(self) -> str:
@@ -184,6 +184,10 @@ TABLES: dict[str, type[Struct]] = {"files": FileSettings, "mapping": MappingSett
 
 def matches(pattern: str, asset: str) -> bool:
     return pattern == asset or fnmatchcase(asset, pattern)
+
+
+def matches_any(patterns: tuple[str, ...], name: str) -> bool:
+    return any(matches(pattern, name) for pattern in patterns)
 
 
 def settings_from(keys: dict[str, Any], source: str = "settings") -> Settings:

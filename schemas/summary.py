@@ -1,4 +1,4 @@
-"""What a worker tells the fleet agent of one asset: its statuses, and means of the sensors that are marked."""
+"""What a worker tells the fleet agent of one asset: its statuses, means of marked sensors, and samples of all."""
 
 from typing import Annotated, Literal
 
@@ -28,7 +28,12 @@ class Summary(Struct, frozen=True, kw_only=True):
         dict[Name, list[Mean | Name | None]], Meta(description="A mean or a state for each bucket")
     ] = {}
     outcomes: dict[Name, list[Mean | None]] = {}
+    moments: Annotated[list[Micros], Meta(description="The time of each sample, a multiple of sample_every")] = []
+    samples: Annotated[dict[Name, list[Mean | Name | None]], Meta(description="A reading for each moment")] = {}
+    events: Annotated[list[tuple[Micros, str]], Meta(description="Lines of its event log, in any order")] = []
 
     def __post_init__(self) -> None:
         if {*map(len, self.settings.values()), *map(len, self.outcomes.values())} - {len(self.times)}:
             raise ValueError("each sensor must have a value, or null, for each of the times")
+        if set(map(len, self.samples.values())) - {len(self.moments)}:
+            raise ValueError("each sensor must have a sample, or null, for each of the moments")

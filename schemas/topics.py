@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 _DAY_MS = 24 * 3600 * 1000
 
+_SHARED = ("knowledge", "searches")
+
 
 class Topics(NamedTuple):
     readings: str
@@ -13,10 +15,12 @@ class Topics(NamedTuple):
     knowledge: str
     rejected: str
     agents: str
+    searches: str
 
     @classmethod
-    def under(cls, prefix: str) -> Topics:
-        return cls(*(f"{prefix}.{name}" for name in cls._fields))
+    def under(cls, prefix: str, shared: str | None = None) -> Topics:
+        """Agents meet on those with the `shared` prefix."""
+        return cls(*(f"{shared if shared and name in _SHARED else prefix}.{name}" for name in cls._fields))
 
     @property
     def aligned(self) -> tuple[str, ...]:
@@ -40,8 +44,9 @@ class Topics(NamedTuple):
             self.knowledge: compacted,
             self.rejected: _kept_for(7),
             self.agents: compacted,
+            self.searches: {**_kept_for(1 / 24), "segment.ms": str(_DAY_MS // 24)},
         }
 
 
-def _kept_for(days: int) -> dict[str, str]:
-    return {"cleanup.policy": "delete", "retention.ms": str(days * _DAY_MS)}
+def _kept_for(days: float) -> dict[str, str]:
+    return {"cleanup.policy": "delete", "retention.ms": str(round(days * _DAY_MS))}

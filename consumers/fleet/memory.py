@@ -1,18 +1,22 @@
-"""Keeps a fleet agent's tracks and offsets on the compacted agents topic.
+"""Keeps what a fleet agent has learned, and its offsets, on the compacted agents topic.
 
-A key is the agent's name or, for a track, that name, a slash and the asset. A value is one byte for its version and
-then MessagePack. The offsets go last. Repeats change nothing, so a checkpoint that is cut short does no harm.
+A key is the agent's name and a shelf, such as `:samples`. That of an item goes on with a slash and the item's name. A
+value is one byte for its version and then MessagePack. The offsets go last. Repeats change nothing, so a checkpoint
+that is cut short does no harm.
 """
 
 import logging
+from collections.abc import Callable, Mapping
 from contextlib import closing
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
-from msgspec import Struct
 
-from interwoven.pipeline.fleet.tracks import Track, Tracks
+from interwoven.consumers.fleet.post import Outbox, Place
+from interwoven.pipeline.fleet.tracks import Track
+from interwoven.pipeline.lexicon.samples import Sampled
+from interwoven.pipeline.search.archive import Past
 from interwoven.producers.client.polling import read_whole
-from interwoven.producers.client.sending import Sender
 from interwoven.schemas.errors import NewerFormatError
 from interwoven.schemas.settings import Settings
 
@@ -21,41 +25,61 @@ log = logging.getLogger(__name__)
 VERSION = 1
 
 
-class Place(Struct):
-    topic_id: str = ""
-    offsets: dict[int, int] = {}  # The next of each partition of summaries.
+class Shelf(Protocol):
+    unsaved: set[str]
+
+    @property
+    def by_name(self) -> Mapping[str, Any]: ...
+    def put(self, name: str, item: Any, /) -> None: ...
 
 
-def load(settings: Settings, tracks: Tracks) -> Place:
-    name, place, found = settings.fleet.name.encode(), Place(), dict[str, Track]()
+class Shelves(NamedTuple):
+    tracks: Shelf
+    samples: Shelf
+    incidents: Shelf
+
+
+_KINDS: dict[str, type[object]] = {"": Track, ":samples": Sampled, ":incidents": Past}
+
+
+def load(settings: Settings, shelves: Shelves, is_own: Callable[[str], bool]) -> dict[str, Place]:
+    """Returns the place in each topic that feeds them. What it has of assets that are no longer its own stays saved."""
+    topics, found = _topics(settings), dict[tuple[str, str], Any]()
+    owners = {f"{settings.fleet.name}{shelf}".encode(): shelf for shelf in _KINDS}
     for records in read_whole(settings, settings.topics.agents):
         for record in records or ():
-            owner, _, asset = (record.key or b"").partition(b"/")
+            owner, _, name = (record.key or b"").partition(b"/")
             try:
-                if owner == name and not asset:
-                    place = _decode(record.value, Place) if record.value else Place()
-                elif owner == name and record.value:
-                    found[asset.decode()] = _decode(record.value, Track)
-                elif owner == name:
-                    found.pop(asset.decode(), None)
+                if owner in owners:
+                    kind: type[object] = _KINDS[owners[owner]] if name else Place
+                    found[owners[owner], name.decode()] = _decode(record.value, kind) if record.value else None
             except ValueError as error:
                 log.error(
                     "offset %d of %s is damaged: %s", record.offset, record.topic, error, extra={"event": "state_lost"}
                 )
-    for asset_name, track in sorted(found.items(), key=lambda pair: pair[1].heard):
-        tracks.put(asset_name, track)
-    return place
+    for key, shelf in zip(_KINDS, shelves, strict=True):
+        items = [(name, item) for (own, name), item in found.items() if own == key and name and item]
+        for name, item in sorted(items, key=lambda pair: getattr(pair[1], "heard", 0)):
+            if is_own(item.alert.asset if isinstance(item, Past) else name):
+                shelf.put(name, item)
+    return {topic: found.get((key, "")) or Place() for key, topic in topics.items()}
 
 
-def save(settings: Settings, tracks: Tracks, place: Place) -> None:
-    name, topic = settings.fleet.name, settings.topics.agents
-    with closing(Sender(settings, topic, compressed=True)) as sender:
-        for asset in tracks.unsaved:
-            track = tracks.by_name.get(asset)
-            sender.send(topic, f"{name}/{asset}".encode(), _encode(track) if track else None)
-        sender.flush()
-        sender.send(topic, name.encode(), _encode(place))
-    tracks.unsaved = set()
+def save(settings: Settings, shelves: Shelves, places: Mapping[str, Place]) -> None:
+    agent = settings.fleet.name
+    with closing(Outbox(settings, settings.topics.agents)) as outbox:
+        outbox.send(
+            (f"{agent}{key}/{name}", _encode(item) if (item := shelf.by_name.get(name)) else None)
+            for key, shelf in zip(_KINDS, shelves, strict=True)
+            for name in shelf.unsaved
+        )
+        outbox.send((f"{agent}{key}", _encode(places[topic])) for key, topic in _topics(settings).items())
+    for shelf in shelves:
+        shelf.unsaved = set()
+
+
+def _topics(settings: Settings) -> dict[str, str]:
+    return {"": settings.topics.summaries, ":incidents": settings.topics.alerts}
 
 
 def _encode(part: object) -> bytes:

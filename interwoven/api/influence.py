@@ -1,7 +1,7 @@
 """The influences in recorded readings, found from the summaries that workers would have sent."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +9,13 @@ import pandas as pd
 from msgspec import structs
 
 from interwoven.api.marking import marked, with_marks_kept
-from interwoven.api.monitor import Monitor
+from interwoven.api.summarising import Tables, round_duration, summaries_of
 from interwoven.pipeline.fleet.influences import Influences, InfluenceStudy
 from interwoven.pipeline.fleet.neighbours import unmatched
 from interwoven.pipeline.fleet.tracks import Room, Tracks
 from interwoven.pipeline.influence.cases import FEWEST_VALUES
 from interwoven.pipeline.influence.finding import Influence
 from interwoven.pipeline.influence.series import FEWEST_MOVES
-from interwoven.pipeline.summaries.summariser import MOST_HELD_CELLS, Summariser
 from interwoven.producers.playback import play
 from interwoven.producers.tables.frames import histories_of
 from interwoven.producers.tables.history import History
@@ -24,8 +23,7 @@ from interwoven.schemas.block import Block
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_SENSORS
 from interwoven.schemas.settings import AssetSettings, Settings, settings_from
-from interwoven.schemas.summary import Summary
-from interwoven.schemas.times import DAY, HOUR, LATEST, MINUTE, SECOND, duration_text, format_duration, to_datetime
+from interwoven.schemas.times import duration_text, format_duration
 from interwoven.schemas.wording import counted, some
 
 # Unless summary_every is set, buckets are as short as leaves an asset this many, and no more than the window.
@@ -33,10 +31,6 @@ MOST_BUCKETS = 50_000
 WINDOW = 2**18
 
 HELD_ROWS = 4096
-
-_ROUND = sorted(
-    {*(n * unit for n in (1, 2, 5, 10, 30) for unit in (SECOND // 100, SECOND, MINUTE)), HOUR, 6 * HOUR, DAY}
-)
 
 
 class Studied(NamedTuple):
@@ -66,7 +60,7 @@ class Studied(NamedTuple):
         return [*self.notes, *buckets, *(f"{some(names)}: {line}" for line, names in lines.items())]
 
 
-def influences(readings: pd.DataFrame | Mapping[str, pd.DataFrame], **settings: Any) -> list[Influence]:
+def influences(readings: Tables, **settings: Any) -> list[Influence]:
     """Which asset's settings move which other asset's outcomes, the strongest first.
 
     `readings` is one table with an `asset` column, or a table for each asset. Keywords are keys of the settings file,
@@ -110,7 +104,8 @@ def study(
             and 2 * history.rows * min(buckets) < history.end - history.start
         )
         blocks = _held(history, min(buckets), max(one.end for one in histories)) if is_sparse else play([history])
-        for summary in _summaries(history, one, settings, blocks) if one.has_roles else ():
+        bucketed = structs.replace(one, summary_every=one.summary_every or _bucket(history))
+        for summary in summaries_of(history.name, bucketed, settings, blocks) if one.has_roles else ():
             tracks.add(summary, 0)
             buckets |= {summary.step} if summary.outcomes else set()
         on_share(done / len(histories) / 2)
@@ -122,19 +117,6 @@ def study(
 
 def _has_outcomes(history: History, own: AssetSettings) -> bool:
     return "outcome" in map(own.role_of, history.header.sensors)
-
-
-def _summaries(history: History, own: AssetSettings, settings: Settings, blocks: Iterable[Block]) -> Iterator[Summary]:
-    """It never ends its learning, as no fit is needed."""
-    monitor = Monitor(settings)
-    monitor.engine.summariser = summariser = Summariser(monitor.engine.roster)
-    keys = {"learn_until": to_datetime(LATEST), "summary_every": own.summary_every or _bucket(history)}
-    monitor.engine.roster.create(history.name, 0, structs.replace(own, **keys))
-    for block in blocks:
-        monitor.update_blocks([block])
-        yield from summariser.take() if summariser.held >= MOST_HELD_CELLS else ()
-    monitor.flush()
-    yield from summariser.take()
 
 
 def _held(history: History, bucket: int, end: int) -> Iterator[Block]:
@@ -152,4 +134,4 @@ def _held(history: History, bucket: int, end: int) -> Iterator[Block]:
 def _bucket(history: History) -> str:
     step = np.median(np.diff(next(history.blocks()).times)) if history.rows > MOST_BUCKETS else 0
     least = max(step * history.rows / MOST_BUCKETS, (history.end - history.start) / WINDOW)
-    return format_duration(next((size for size in _ROUND if size >= least), DAY)) if least > step or step else "1us"
+    return format_duration(round_duration(least)) if least > step or step else "1us"

@@ -44,7 +44,7 @@ def status_text(asset: Asset, places: list[int]) -> str:
         ),
         f"settings that are not in effect yet: {', '.join(waiting)}" if waiting else "",
     ]
-    alerts = [f"{alert_text(alert)}\n    id: {alert.id}" for alert in asset.tracker.alerts()]
+    alerts = list(map(alert_text, asset.tracker.alerts()))
     return "\n  ".join([*map(plain, filter(None, lines)), *(alerts or ["no open alert"])])
 
 

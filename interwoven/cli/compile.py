@@ -3,6 +3,9 @@
 
 def compile_kernels() -> None:
     """Compile the numerical kernels now, so that no later start has to."""
+    import pandas as pd
+
+    from interwoven.api.analysis import analyze
     from interwoven.api.mic import mic
     from interwoven.api.monitor import Monitor
     from interwoven.producers.simulator.plant import Plant
@@ -11,3 +14,5 @@ def compile_kernels() -> None:
     # More frames than a sample holds, and relations of every form.
     Monitor().update_blocks(Plant(1, 0, MINUTE).advance(11_000))
     mic(range(8), range(8))
+    frame = pd.DataFrame({"x": [1.0, 2.0] * 100}, pd.date_range("2000", periods=200, freq="s", tz="UTC"))
+    analyze(dict.fromkeys("abc", frame))

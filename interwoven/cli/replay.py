@@ -9,7 +9,7 @@ from typer import Option
 
 from interwoven.cli.options import Config, LearnFor, LearnUntil, Marked, Outcomes, Sensitivity, Step, load_settings
 from interwoven.cli.reading import Files, read, read_model, with_file_flags
-from interwoven.cli.terminal import alert_json, alert_text, note, progress_bar, writing
+from interwoven.cli.terminal import alert_json, alert_text, check_not_an_input, note, progress_bar, writing
 from interwoven.schemas.alert import in_order
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings, matches
@@ -59,10 +59,8 @@ def replay(
         settings=marked or None,
         outcomes=outcomes or None,
     )
-    inputs = [one for one in [*files, labels, config, model] if one and one.exists()]
     for flag, path in (("--alerts", alerts), ("--report", report)):
-        if path and path.exists() and any(map(path.samefile, inputs)):
-            raise InterwovenError(f"{flag} would overwrite the input {path}: name another file")
+        check_not_an_input(flag, path, [*files, labels, config, model])
     if alerts and report and alerts.resolve() == report.resolve():
         raise InterwovenError("--alerts and --report name the same file")
     given = read_model(model) if model else None

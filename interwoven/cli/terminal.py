@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -33,7 +33,7 @@ def alert_json(alert: Alert) -> str:
 def alert_text(alert: Alert) -> str:
     end = f"resolved {format_time(alert.resolved_at)}" if alert.resolved_at else "open"
     end += ", acknowledged" if alert.acknowledged_at else ""
-    head = f"{format_time(alert.fired_at)}  {alert.asset}  {alert.severity}  {alert.kind}  {end}"
+    head = f"{format_time(alert.fired_at)}  {alert.asset}  {alert.severity}  {alert.kind}  {end}  {alert.id}"
     lines = [head, alert.summary, f"suspects: {', '.join(alert.suspects)}", alert.regime and f"regime: {alert.regime}"]
     lines.append(alert.note and f"note: {alert.note}")
     return "\n    ".join(map(plain, filter(None, lines)))
@@ -55,6 +55,11 @@ def progress_bar(doing: str, rows: int | None = None) -> Iterator[Callable[[floa
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(doing, total=1 if rows is None else rows)
         yield lambda done: bar.update(task, completed=done) if rows is None else bar.advance(task, done)
+
+
+def check_not_an_input(flag: str, path: Path | None, inputs: Iterable[Path | None]) -> None:
+    if path and path.exists() and any(one and one.exists() and path.samefile(one) for one in inputs):
+        raise InterwovenError(f"{flag} would overwrite the input {path}: name another file")
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from interwoven.schemas.fleet import FleetSettings
-from interwoven.schemas.settings import matches
+from interwoven.schemas.settings import matches, matches_any
 from interwoven.schemas.wording import counted, some
 
 # Of one asset in one group, so that the work grows with the fleet and not with its square.
@@ -52,10 +52,7 @@ class Directory:
 
     def _place(self, name: str) -> _Place:
         groups, feeds = self._settings.groups or {"": ("*",)}, self._settings.feeds
-        own, fed_by = (
-            [key for key, listed in table.items() if any(matches(one, name) for one in listed)]
-            for table in (groups, feeds)
-        )
+        own, fed_by = ([key for key, listed in table.items() if matches_any(listed, name)] for table in (groups, feeds))
         return _Place(own, [pattern for pattern in feeds if matches(pattern, name)], fed_by)
 
 

@@ -55,6 +55,8 @@ class Tracks:
         if summary.forgotten:
             self._drop(name)
             return True
+        if not (summary.statuses or summary.times):
+            return True
         if name not in self.by_name:
             if len(self.by_name) >= self._room.assets:
                 if heard - self.by_name[oldest := next(iter(self.by_name))].heard < GONE_TIME:

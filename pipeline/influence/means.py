@@ -48,7 +48,7 @@ class Means(Struct):
                     column, values = self.columns.setdefault(name, Column(False, b"")), np.full(gained, np.nan, _TYPE)
                     if name in given:
                         column.is_outcome = name in summary.outcomes
-                        values[buckets[is_new] - newest - 1] = _numbers(given[name], column.states)[is_new]
+                        values[buckets[is_new] - newest - 1] = numbers_of(given[name], column.states)[is_new]
                     column.data = (column.data + values.tobytes())[-window * _TYPE.itemsize :]
                     if name not in given and np.isnan(column.values).all():
                         del self.columns[name]
@@ -83,7 +83,7 @@ class Means(Struct):
         )
 
 
-def _numbers(values: Sequence[float | str | None], states: list[str]) -> NDArray[np.float64]:
+def numbers_of(values: Sequence[float | str | None], states: list[str]) -> NDArray[np.float64]:
     """New states are added."""
     if not states and not any(isinstance(value, str) for value in values):
         return np.array(values, float)

@@ -1,4 +1,4 @@
-"""Kernels that note an asset's status, and the means of its marked sensors in buckets aligned to the epoch."""
+"""Kernels that note an asset's status, the means of its marked sensors, and samples of all, aligned to the epoch."""
 
 import math
 from typing import NamedTuple
@@ -14,27 +14,27 @@ from interwoven.schemas.limits import MAX_SENSORS
 
 CELL = np.dtype([("slot", "i4"), ("column", "i4"), ("time", "i8"), ("value", "f8")])
 
-# The column of a cell whose value is a status, and those values.
-STATUS = -1
+# The column of a cell whose value is a status, and those values. A sample of column c has SAMPLE − c.
+STATUS, SAMPLE = -1, -2
 UNJUDGED, HEALTHY, INCIDENT = range(3)
 
 
 class Sheet(NamedTuple):
-    used: Ints  # One number.
+    used: Ints  # And then the time between samples, or 0 for none.
     cells: Records  # None, if nobody listens.
 
 
-def new_sheet(cells: int = 4 * MAX_SENSORS) -> Sheet:
-    return Sheet(np.zeros(1, np.int64), np.zeros(cells, CELL))
+def new_sheet(sample_every: int, cells: int = 4 * MAX_SENSORS) -> Sheet:
+    return Sheet(np.array([0, sample_every]), np.zeros(cells, CELL))
 
 
-NO_SHEET = new_sheet(0)
+NO_SHEET = new_sheet(0, 0)
 
 
 @step
 def is_full(arrays: Arrays, sheet: Sheet) -> bool:
     """One frame may close two buckets: its own, and one that a gap left open."""
-    return bool(0 < len(sheet.cells) < sheet.used[0] + 2 * len(arrays.marked) + 3)
+    return bool(0 < len(sheet.cells) < sheet.used[0] + 2 * len(arrays.marked) + len(arrays.sensors) + 3)
 
 
 @step
@@ -79,6 +79,18 @@ def _is_running(arrays: Arrays) -> bool:
         mean, variance = arrays.mean[column], arrays.covariance[column, column]
         zeros += abs(frame[column]) < ZERO * mean and mean**2 * MOST_STOPPED > variance * (1 - MOST_STOPPED)
     return bool(zeros < max(FEWEST_SENSORS, LEAST_SHARE * head.expected))
+
+
+@step
+def sample_frame(arrays: Arrays, sheet: Sheet, slot: int) -> None:
+    """The first frame after each multiple of the time between samples, if the asset runs. Before `sum_frame`."""
+    head, every = arrays.head[0], sheet.used[1]
+    if every:
+        time, frame = (head.next_index - 1) * head.step, arrays.history[(head.count - 1) % len(arrays.history)]
+        if (head.count == 1 or head.summed_index * head.step < time - time % every) and _is_running(arrays):
+            for column in range(len(frame)):
+                if not math.isnan(frame[column]):
+                    _write(sheet, slot, SAMPLE - column, time - time % every, frame[column])
 
 
 @step

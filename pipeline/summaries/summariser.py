@@ -1,6 +1,6 @@
 """Gathers the cells that the kernels write, until someone takes them as summaries."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, get_args
 
@@ -9,7 +9,7 @@ import numpy as np
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.compiled import Floats, Records
 from interwoven.pipeline.roster import Roster
-from interwoven.pipeline.summaries.cells import STATUS, new_sheet
+from interwoven.pipeline.summaries.cells import SAMPLE, STATUS, new_sheet
 from interwoven.pipeline.summaries.marks import sensor_of
 from interwoven.schemas.summary import Health, Summary
 
@@ -25,8 +25,8 @@ _HEALTHS: tuple[Health, ...] = get_args(Health)
 class Summariser:
     """What it says of each bucket depends only on the readings. How that is cut into summaries depends on `take`."""
 
-    def __init__(self, roster: Roster) -> None:
-        self._roster, self.sheet = roster, new_sheet()
+    def __init__(self, roster: Roster, sample_every: int = 0) -> None:
+        self._roster, self.sheet = roster, new_sheet(sample_every)
         self._parts: list[Records] = []
         self._forgotten: list[Summary] = []
         self.held = 0  # Cells.
@@ -56,13 +56,15 @@ class Summariser:
 
 def _summaries(asset: Asset, cells: Records) -> Iterator[Summary]:
     assert asset.running
-    step, is_status = int(asset.running.arrays.head[0]["bucket"]), cells["column"] == STATUS
-    statuses, means = _changes(cells[is_status]), cells[~is_status]
-    times, columns = _by_column(asset, means[means["time"] % step == 0]) if len(means) else ([], {})
-    rows = max(MOST_CELLS // (len(columns) + 1), 1)
-    for first in range(0, max(len(times), len(statuses)), rows):
-        part: dict[str, Any] = {"setting": {}, "outcome": {}}
-        for (role, sensor), values in columns.items():
+    step, statuses = int(asset.running.arrays.head[0]["bucket"]), _changes(cells[cells["column"] == STATUS])
+    means, samples = cells[(cells["column"] > STATUS) & (cells["time"] % step == 0)], cells[cells["column"] < STATUS]
+    samples["column"] = SAMPLE - samples["column"]
+    times, columns = _by_column(asset, means, asset.settings.role_of)
+    moments, sampled = _by_column(asset, samples, lambda sensor: "sample")
+    rows = max(MOST_CELLS // (len(columns) + len(sampled) + 2), 1)
+    for first in range(0, max(len(times), len(statuses), len(moments)), rows):
+        part: dict[str, Any] = {"setting": {}, "outcome": {}, "sample": {}}
+        for (role, sensor), values in (columns | sampled).items():
             part[role][sensor] = values[first : first + rows]
         yield Summary(
             asset=asset.name,
@@ -71,6 +73,8 @@ def _summaries(asset: Asset, cells: Records) -> Iterator[Summary]:
             times=times[first : first + rows],
             settings=part["setting"],
             outcomes=part["outcome"],
+            moments=moments[first : first + rows],
+            samples=part["sample"] if first < len(moments) else {},
         )
 
 
@@ -81,20 +85,24 @@ def _changes(cells: Records) -> list[tuple[int, Health]]:
     return [(time, _HEALTHS[int(status)]) for _, _, time, status in cells.tolist()]
 
 
-def _by_column(asset: Asset, cells: Records) -> tuple[list[int], dict[tuple[str, str], list[Any]]]:
-    """A setting of text is its commonest state. An outcome of text is the share of each state."""
+def _by_column(
+    asset: Asset, cells: Records, role_of: Callable[[str], str | None]
+) -> tuple[list[int], dict[tuple[str, str], list[Any]]]:
+    """An outcome of text is the share of each state. Any other text is its commonest state."""
+    if not len(cells):
+        return [], {}
     (times, rows), (columns, places) = (np.unique(cells[key], return_inverse=True) for key in ("time", "column"))
     table, names = np.full((len(columns), len(times)), np.nan), list(asset.columns)
     table[places, rows] = cells["value"]
     found: dict[tuple[str, str], list[Any]] = {}
-    shares: dict[str, dict[str, Floats]] = {}
+    shares: dict[tuple[str, str], dict[str, Floats]] = {}
     for name, values in sorted(zip((names[at] for at in columns), table, strict=True), key=lambda pair: pair[0]):
-        role = asset.settings.role_of(sensor := sensor_of(name, asset.states))
-        if role == "setting" and sensor != name:
-            shares.setdefault(sensor, {})[name[len(sensor) + 1 :]] = values
+        role = role_of(sensor := sensor_of(name, asset.states))
+        if role and role != "outcome" and sensor != name:
+            shares.setdefault((role, sensor), {})[name[len(sensor) + 1 :]] = values
         elif role:
             found[role, name] = np.where(values == values, values.astype(object), None).tolist()  # type: ignore[call-overload]
-    for sensor, own in shares.items():
+    for key, own in shares.items():
         states = np.array([None, *own], object)
-        found["setting", sensor] = states[np.nan_to_num([np.zeros(len(times)), *own.values()]).argmax(axis=0)].tolist()
+        found[key] = states[np.nan_to_num([np.zeros(len(times)), *own.values()]).argmax(axis=0)].tolist()
     return times.tolist(), found

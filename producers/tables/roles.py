@@ -111,7 +111,7 @@ def roles_of(table: pa.Table, settings: FileSettings) -> Roles:
     is_kept = any_of(settings.keep)
     names = (key for key in ASSET_NAMES if any(key_of(one) == key and _names_things(table[one], key) for one in free))
     asset = take("asset", settings.asset_column, () if any(is_kept(key) for key in ASSET_NAMES) else names)
-    texts = [name for name in free if _is_text(table[name])]
+    texts = [name for name in free if is_text(table[name])]
     tags = [key for key in TAG_NAMES if any(key_of(name) == key for name in free if name in texts or key[:3] == "tag")]
     turning = [name for name in texts if _takes_turns(table[name]) and key_of(name) not in QUALITY_NAMES]
     turning = [name for name in turning if not is_kept(name)]
@@ -217,7 +217,7 @@ def _has_clock(column: pa.ChunkedArray) -> bool:
     return any(clock and clock[0].strip("0:") not in ("", "12") for clock in clocks)
 
 
-def _is_text(column: pa.ChunkedArray) -> bool:
+def is_text(column: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_string(column.type)) and _mostly(column, is_state)
 
 

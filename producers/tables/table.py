@@ -49,12 +49,13 @@ def read_table(
     spool: Spool,
     words: Words,
     is_workbook: bool = False,
+    find_roles: Callable[[pa.Table, FileSettings], Roles] = roles_of,
 ) -> Table:
     """`asset` names that of rows without one. `chunks` is called again if a guess proves wrong."""
     known = Conventions(Times(settings, is_workbook), DecimalMark(settings.decimal), Qualities(settings.quality_codes))
     while True:
         try:
-            return (table := Table(asset, settings, known, spool, words)).read(chunks(table.plain))
+            return (table := Table(asset, settings, known, spool, words)).read(chunks(table.plain), find_roles)
         except WrongGuessError:
             continue
 
@@ -78,10 +79,10 @@ class Table:
     def is_newest_first(self) -> bool:
         return self._rises < 0
 
-    def read(self, chunks: Iterable[pa.Table]) -> Table:
+    def read(self, chunks: Iterable[pa.Table], find_roles: Callable[[pa.Table, FileSettings], Roles]) -> Table:
         for chunk in reshaped(map(named, chunks), self._settings, self.notes):
             if len(chunk) and not self.rows:
-                self.roles = roles_of(chunk, self._settings)
+                self.roles = find_roles(chunk, self._settings)
                 if not self.zone and (stated := _ZONE.search(self.roles.time)):
                     self.zone = stated[0]
             if len(chunk):
@@ -171,7 +172,7 @@ class Table:
         for name, row in zip(names, values, strict=True):
             if name not in self._numbers:
                 self._numbers[name] = Numbers(
-                    self.known.decimal, self._words, LONG_WORDS if self.roles.tag else WIDE_WORDS
+                    self.known.decimal, self._words, LONG_WORDS if self.roles.value else WIDE_WORDS
                 )
             column = cells_of(chunk, name)
             row[:] = self._numbers[name].read(column.cast(pa.string()) if pa.types.is_temporal(column.type) else column)

@@ -1,0 +1,1 @@
+"""Trains the forwarding policies, and measures them in simulated networks."""

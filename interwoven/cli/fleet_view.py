@@ -1,0 +1,58 @@
+"""How `fleet analyze` and `fleet similar` show what they found."""
+
+from interwoven.api.analysis import Analysed
+from interwoven.api.similar import Found
+from interwoven.cli.terminal import alert_text, print_table
+from interwoven.pipeline.lexicon.standing import STANDS_OUT, Driver
+from interwoven.schemas.times import format_time
+from interwoven.schemas.wording import counted, plain, some
+
+# Rows of each table. --json has them all.
+MOST_ROWS = 20
+
+
+def print_analysis(found: Analysed) -> None:
+    odd = [one.asset for one in found.assets if one.value >= STANDS_OUT]
+    new = [one.asset for one in found.assets if one.value < STANDS_OUT <= one.lately]
+    print(plain(f"Unlike the others: {some(odd)}." if odd else "No asset stands out over the whole time."))
+    print(*[plain(f"Only of late: {some(new)}.")] * bool(new), f"A value of {STANDS_OUT} or more stands out.", sep="\n")
+    shown = sorted(found.assets, key=lambda one: one.asset not in {*odd, *new})
+    rows = [
+        [one.asset, one.kind, str(one.siblings)]
+        + [f"{value:.2f}" for value in (one.value, one.popular, one.emerging, one.anomalous, one.lately)]
+        + [", ".join(map(_driver, one.sensors))]
+        for one in shown
+    ]
+    _print_some(["asset", "kind", "siblings", "V", "P", "E", "A", "lately", "sensors (and how much higher)"], rows)
+    if found.themes:
+        print("Themes, the unusual first:")
+        rows = [
+            [one.kind, one.category, f"{one.share:.1%}", some(list(one.assets)), ", ".join(one.words)]
+            for one in sorted(found.themes, key=lambda one: one.category == "popular")
+        ]
+        _print_some(["kind", "class", "moments", "mostly of", "words"], rows)
+
+
+def print_similar(found: Found) -> None:
+    print(alert_text(found.alert))
+    print(f"{counted(len(found.matches), 'similar incident')}:" if found.matches else "No similar incident was found.")
+    for one in found.matches:
+        where = f"at {one.agent}" + f", {counted(one.hops, 'hop')} away" * bool(one.hops)
+        head = f"{one.similarity:.0%}  {format_time(one.fired_at)}  {one.asset}  {one.kind}  {one.id}  {where}"
+        lines = [
+            head,
+            one.summary,
+            one.regime and f"regime: {one.regime}",
+            f"note: {one.note}" if one.note else "no note",
+        ]
+        print("  " + "\n      ".join(map(plain, filter(None, lines))))
+
+
+def _driver(one: Driver) -> str:
+    return one.sensor if one.offset is None else f"{one.sensor} ({one.offset:+g})"
+
+
+def _print_some(headings: list[str], rows: list[list[str]]) -> None:
+    print_table([headings, *rows[:MOST_ROWS]])
+    if len(rows) > MOST_ROWS:
+        print(f"  and {len(rows) - MOST_ROWS:,} more: --json has them all")

@@ -1,0 +1,1 @@
+"""Finds incidents like a given one along the agents' peer lists."""
