@@ -1,6 +1,7 @@
 """`python -m benchmarks.search [--train]`: packets and replies of each policy, on networks not trained on."""
 
 import argparse
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -8,11 +9,11 @@ import numpy as np
 
 from benchmarks.search.networks import Outcome, Searches, trials
 from benchmarks.search.training import as_module, evolved, extracted
+from interwoven.pipeline.compiled import Flags, Floats
 from interwoven.pipeline.search import trained
 from interwoven.pipeline.search.policies import POLICIES, by_network
-from interwoven.schemas.search import MAX_HOPS
 
-NETWORKS, QUERIES = 20, 100
+SEEDS, QUERIES = range(1000, 1040), 100
 
 SHAPES = {
     "3": (3, 1),
@@ -25,13 +26,16 @@ SHAPES = {
 }
 
 
-def outcomes(agents: int = 100, links: int = 2, churn: bool = False, networks: int = NETWORKS) -> dict[str, Outcome]:
-    searches = Searches((trials(seed, agents, links, churn) for seed in range(networks)), QUERIES)
-    found = {f"BFS-{depth}": searches.run(POLICIES["bfs"], depth) for depth in (2, 3, MAX_HOPS)}
-    found["BFS-3, told who was visited"] = searches.run(
-        lambda inputs: inputs["to_visited"] + inputs["seen_before"] == 0, 3
-    )
-    return found | {"NeuroSearch": searches.run(POLICIES["network"]), "Rules": searches.run(POLICIES["rules"])}
+def plain_breadth_first(inputs: Mapping[str, Floats]) -> Flags:
+    """The paper's, which knows only where a packet came from."""
+    return np.asarray(inputs["to_sender"] + inputs["seen_before"] == 0)
+
+
+def outcomes(agents: int = 100, links: int = 2, churn: bool = False) -> dict[str, Outcome]:
+    searches = Searches((trials(seed, agents, links, churn) for seed in SEEDS), QUERIES)
+    found = {f"BFS-{depth}": searches.run(plain_breadth_first, depth) for depth in (2, 3)}
+    found["bfs --depth 3"] = searches.run(POLICIES["bfs"], 3)
+    return found | {name: searches.run(policy) for name, policy in POLICIES.items()}
 
 
 def ratios(found: dict[str, Outcome]) -> dict[str, tuple[float, float]]:
@@ -41,9 +45,9 @@ def ratios(found: dict[str, Outcome]) -> dict[str, tuple[float, float]]:
     )
     yields = {name: replies[name] / packets[name] for name in found}
     return {
-        "NeuroSearch's replies / BFS-2's": (replies["NeuroSearch"] / replies["BFS-2"], 1.5),
-        "NeuroSearch's replies a packet / BFS-3's": (yields["NeuroSearch"] / yields["BFS-3"], 2),
-        "The rules' replies / NeuroSearch's": (replies["Rules"] / replies["NeuroSearch"], 0.95),
+        "NeuroSearch's replies / BFS-2's": (replies["network"] / replies["BFS-2"], 1.5),
+        "NeuroSearch's replies a packet / BFS-3's": (yields["network"] / yields["BFS-3"], 2),
+        "The rules' replies / NeuroSearch's": (replies["rules"] / replies["network"], 0.95),
     }
 
 
@@ -62,7 +66,7 @@ def main() -> None:
     still, moving = outcomes(), outcomes(churn=True)
     _row("Policy", "Packets", "Replies", "Replies a packet", "Packets with churn", "Replies with churn")
     for name, (packets, replies, _) in still.items():
-        figures = [f"{one.sum() / NETWORKS:,.0f}" for one in (packets, replies, *moving[name][:2])]
+        figures = [f"{one.sum() / len(SEEDS):,.0f}" for one in (packets, replies, *moving[name][:2])]
         _row(name, *figures[:2], f"{replies.sum() / packets.sum():.3f}", *figures[2:])
     for (name, (ratio, target)), (churned, _) in zip(ratios(still).items(), ratios(moving).values(), strict=True):
         print(f"{name}: {ratio:.3f}, and {churned:.3f} with churn. The target is {target}.")

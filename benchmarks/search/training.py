@@ -21,13 +21,14 @@ POPULATION, GENERATIONS = 30, 600
 MUTATION, RATE = 0.1, 0.08
 
 # What a reply is worth in training, in packets. It sets how far the policy goes for the last ones.
-WORTH = 20
+WORTH = 26
 
 # Agents and links of each generation's new networks: mostly the paper's.
 SHAPES = [(100, 2)] * 7 + [(200, 2), (50, 2), (30, 2), (50, 1)]
 QUERIES = 16
 
 EXTRACTION = Brevity(rules=8, clauses=5, gain=0.004)
+LEAST_PRECISION = 0.7
 
 
 def evolved(generations: int = GENERATIONS, seed: int = 0) -> Floats:
@@ -63,7 +64,8 @@ def extracted(policy: Policy) -> tuple[list[Rule], list[list[str]]]:
     groups = aligned_groups(np.asarray(np.corrcoef(planes[:, :-1].T)), ALIGNED_ABOVE)
     echoes = {at for _, *members in groups for at in members}
     columns = {name: table[:, at] for at, name in enumerate(names) if at not in echoes}
-    return distil(columns, table[:, -1] > 0, brevity=EXTRACTION), [[names[at] for at in group] for group in groups]
+    rules = [one for one in distil(columns, table[:, -1] > 0, brevity=EXTRACTION) if one.precision >= LEAST_PRECISION]
+    return rules, [[names[at] for at in group] for group in groups]
 
 
 def as_module(weights: Floats, rules: list[Rule]) -> str:

@@ -5,7 +5,7 @@ from grafana_foundation_sdk.builders import common, nodegraph, table, timeseries
 from deploy.grafana import parts
 from deploy.grafana.parts import properties
 
-_NEEDS = "It needs `interwoven fleet run`."
+NEEDS = "It needs `interwoven fleet run`."
 _SHARE = {"unit": "percentunit", "decimals": 0}
 
 
@@ -18,9 +18,9 @@ def influences(selector: str) -> table.Panel:
     }
     columns = {name: name.capitalize() for name in ("source", "setting", "asset", "outcome")}
     columns |= {"Value #B": "Strength", "Value #C": "Lag", "reason": "Measure"}
-    about = f"The source's setting moves the asset's outcome. {_NEEDS}"
+    about = f"The source's setting moves the asset's outcome. {NEEDS}"
     return (
-        _sorted(parts.listing("Influences", about, queries, columns, 12, 10), "Strength")
+        sorted_by(parts.listing("Influences", about, queries, columns, 12, 10), "Strength")
         .override_by_name("Strength", properties({"decimals": 2}))
         .override_by_name("Lag", properties({"unit": "s"}))
     )
@@ -29,7 +29,7 @@ def influences(selector: str) -> table.Panel:
 def influence_graph() -> nodegraph.Panel:
     edges = 'max by (source, target) (label_join(interwoven_influence_strength, "target", "", "asset"))'
     risks = 'max by (id) (label_join(interwoven_cascade_risk_ratio, "id", "", "asset"))'
-    about = f"An arrow has the strongest influence of one asset on another. A node has its risk, or 0 if none. {_NEEDS}"
+    about = f"An arrow has the strongest influence of one asset on another. A node has its risk, or 0 if none. {NEEDS}"
     return parts.graph("Who influences whom", about, f"{risks} and on (id) ({parts.ends(edges)})", edges).height(10)
 
 
@@ -41,16 +41,16 @@ def risks() -> table.Panel:
         "D": "topk by (asset) (1, max by (asset, source) (interwoven_cascade_spread_ratio))",
     }
     columns = {"asset": "Asset", "Value #B": "Risk", "Value #C": "Usual", "source": "Follows", "status": "Status"}
-    about = f"The chance of an incident within the horizon, an hour unless set, and whom it follows most. {_NEEDS}"
-    panel = _sorted(parts.listing("What fails next", about, queries, columns, 12, 10), "Risk")
+    about = f"The chance of an incident within the horizon, an hour unless set, and whom it follows most. {NEEDS}"
+    panel = sorted_by(parts.listing("What fails next", about, queries, columns, 12, 10), "Risk")
     return panel.override_by_regexp("Risk|Usual", properties(_SHARE))
 
 
 def origins() -> table.Panel:
     queries = {"A": "max by (asset, origin) (interwoven_cascade_origin_ratio)"}
     columns = {"origin": "Origin", "asset": "Asset", "Value": "Chance"}
-    about = f"Open incidents that are likely of one burst, and where that began. {_NEEDS}"
-    panel = _sorted(parts.listing("Which came first", about, queries, columns, 12, 10), "Origin")
+    about = f"Open incidents that are likely of one burst, and where that began. {NEEDS}"
+    panel = sorted_by(parts.listing("Which came first", about, queries, columns, 12, 10), "Origin")
     return panel.override_by_name("Chance", properties(_SHARE))
 
 
@@ -60,11 +60,11 @@ def risk(selector: str) -> timeseries.Panel:
         "usual": f"max(interwoven_cascade_usual_risk_ratio{selector})",
         "after an incident of {{source}}": f"max by (source) (interwoven_cascade_spread_ratio{selector})",
     }
-    about = f"The chance of an incident within the horizon. There is none during one, or with too few. {_NEEDS}"
+    about = f"The chance of an incident within the horizon. There is none during one, or with too few. {NEEDS}"
     return parts.chart("Risk", about, "percentunit", lines).min(0).height(10)
 
 
-def _sorted(panel: table.Panel, column: str) -> table.Panel:
+def sorted_by(panel: table.Panel, column: str, descending: bool = True) -> table.Panel:
     link = properties({"links": [parts.asset_link("__value.raw")]})
-    order = common.TableSortByFieldState().display_name(column).desc(True)
+    order = common.TableSortByFieldState().display_name(column).desc(descending)
     return panel.sort_by([order]).override_by_regexp("Asset|Source|Origin|Follows", link)

@@ -3,7 +3,7 @@
 from grafana_foundation_sdk.builders import common, dashboard, nodegraph, stat, statetimeline, timeseries
 from grafana_foundation_sdk.models import dashboard as models
 
-from deploy.grafana import across, parts
+from deploy.grafana import across, parts, siblings
 from deploy.grafana.parts import chart, figure, listing, placed, properties, series
 
 # Nothing is special between backticks, and the variables offer no name that has one. Grafana's own escaping of quotes
@@ -78,6 +78,7 @@ def asset() -> dashboard.Dashboard:
         ).override_by_name("Strength", properties({"decimals": 2})),
         across.influences(_OWN),
         across.risk(_OWN),
+        siblings.value(_OWN).span(24),
     ):
         board.with_panel(panel)
     return board

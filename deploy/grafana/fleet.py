@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.builders import common, dashboard, stat, table, timeseries
 
-from deploy.grafana import across, parts
+from deploy.grafana import across, parts, siblings
 from deploy.grafana.parts import chart, figure, properties
 
 _ASSETS = "group by (asset) (interwoven_asset_status)"
@@ -37,6 +37,8 @@ def fleet() -> dashboard.Dashboard:
             "none",
             {"{{status}}": "count by (status) (group by (asset, status) (interwoven_asset_status))"},
         ).min(0),
+        siblings.unlike(),
+        siblings.themes(),
         across.risks(),
         across.origins(),
         across.influence_graph(),

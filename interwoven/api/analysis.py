@@ -1,6 +1,7 @@
 """Compares recorded assets with their siblings, as fleet agents would."""
 
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -125,12 +126,13 @@ def _doubts(
     histories: list[History], events: Events, samples: Samples, found: Analysis, author: Author
 ) -> Iterator[str]:
     paged = {name for parts in author.parts.values() for name in parts}
+    kinds = Counter(one.kind for one in found.assets)
     cut = [name for name, one in samples.by_name.items() if len(one.times) == MAX_MOMENTS]
     wide = [one.name for one in histories if len(one.header.sensors) > MAX_PAGE_SENSORS]
     doubts = {
-        "no siblings, so compared only with itself": [one.asset for one in found.assets if not one.siblings],
-        "one sibling, so either may be the odd one": [one.asset for one in found.assets if one.siblings == 1],
-        "too few moments to stand out": [one.asset for one in found.assets if one.moments < FEW_MOMENTS],
+        "no siblings, so compared only with itself": [one.asset for one in found.assets if kinds[one.kind] == 1],
+        "one sibling, so either may be the odd one": [one.asset for one in found.assets if kinds[one.kind] == 2],
+        "too few moments to stand out": [one.asset for one in found.assets if 0 < one.moments < FEW_MOMENTS],
         "left out, with too few rows or no public word": [one.name for one in histories if one.name not in paged],
         f"only the last {MAX_MOMENTS:,} moments count": cut,
         f"only {MAX_PAGE_SENSORS} sensors count, the first by name": wide,

@@ -20,7 +20,7 @@ def print_analysis(found: Analysed) -> None:
     rows = [
         [one.asset, one.kind, str(one.siblings)]
         + [f"{value:.2f}" for value in (one.value, one.popular, one.emerging, one.anomalous, one.lately)]
-        + [", ".join(map(_driver, one.sensors))]
+        + [", ".join(map(_driver, one.sensors)) if max(one.value, one.lately) >= STANDS_OUT else ""]
         for one in shown
     ]
     _print_some(["asset", "kind", "siblings", "V", "P", "E", "A", "lately", "sensors (and how much higher)"], rows)

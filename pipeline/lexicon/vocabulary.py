@@ -11,9 +11,8 @@ from interwoven.pipeline.compiled import Flags, Floats, Ints
 from interwoven.schemas.knowledge import MAX_PAGE_SENSORS, MAX_PHRASES, Page
 from interwoven.schemas.limits import MAX_STATES
 
-# A sensor's words are ranges of equal count. With four, at its mean and a deviation either side, half as many small
-# faults stand out.
-RANGES = 12
+# A sensor's words are ranges that part at these quantiles: twelve of equal count, with finer ends for short faults.
+CUTS = np.array([0.005, 0.025, *np.arange(1, 12) / 12, 0.975, 0.995])
 
 # Codes are below this, and 0 is no word.
 CODES = MAX_STATES + 1
@@ -116,8 +115,8 @@ def _values(spoken: list[tuple[Page, Flags]], name: str, is_text: bool) -> tuple
 def _ranged(values: Floats) -> tuple[Codes, tuple[tuple[float, float], ...]]:
     """Equal values stay together, and one that is very common is a word by itself."""
     distinct, counts = np.unique(values[is_known := values == values], return_counts=True)
-    words = (RANGES * (counts.cumsum() - counts / 2) / (counts.sum() or 1)).astype(np.int64)
-    lows, highs = distinct[np.diff(words, prepend=-1) > 0], distinct[np.diff(words, append=RANGES) > 0]
+    words = np.searchsorted(CUTS, (counts.cumsum() - counts / 2) / (counts.sum() or 1))
+    lows, highs = distinct[np.diff(words, prepend=-1) > 0], distinct[np.diff(words, append=CODES) > 0]
     codes = np.searchsorted(lows, values, "right") * is_known
     return codes.astype(np.uint8), tuple(zip(lows.tolist(), highs.tolist(), strict=True))
 

@@ -20,11 +20,11 @@ FEW_AGENTS = 25
 
 
 def best_for(agents: int) -> PolicyName:
-    return "bfs" if agents <= FEW_AGENTS else "network"
+    return "bfs" if agents <= FEW_AGENTS else "rules"
 
 
 def breadth_first(inputs: Mapping[str, Floats]) -> Flags:
-    return np.asarray(inputs["to_sender"] + inputs["seen_before"] == 0)
+    return np.asarray(inputs["to_visited"] + inputs["seen_before"] == 0)
 
 
 def by_network(weights: Floats, inputs: Mapping[str, Floats]) -> Flags:

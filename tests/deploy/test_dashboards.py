@@ -78,7 +78,7 @@ def test_the_json_fits_grafanas_types_and_a_mistake_does_not(type_errors):
 def coupled_to(asset):
     """The summaries of a line whose second machine has this name, up to a jam that has spread to the third."""
     plant, monitor = Line(3, to_micros(at(3600)), MINUTE), Monitor(settings=Line.settings, outcomes=Line.outcomes)
-    monitor.engine.summariser = Summariser(monitor.engine.roster)
+    monitor.engine.summariser = Summariser(monitor.engine.roster, 10 * MINUTE)
     monitor.update_blocks(plant.advance(40_000))
     for summary in monitor.engine.summariser.take():
         name = {"machine-2": asset}.get(summary.asset, summary.asset)
@@ -148,6 +148,7 @@ def test_every_query_gives_data_from_real_workers(cluster):
     assert arrows == {("machine-1", asset), (asset, "machine-3")}
     assert {node["id"] for node in table("Who influences whom", "nodes")} == {"machine-1", asset, "machine-3"}
     assert {row["asset"]: row["origin"] for row in table("Which came first", "A")} == {"machine-3": asset}
+    assert {row["asset"] for row in table("Unlike their siblings", "A")} >= {"machine-1", asset, "machine-3"}
     for variable in BOARDS["asset.json"]["templating"]["list"][1:]:
         selector, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
         assert values[f"${{{label}:raw}}"] in ask(f"label/{label}/values", **{"match[]": filled(selector)})
