@@ -16,7 +16,7 @@ LAYERS = (len(COUNTS + FLAGS), 16, 4, 1)
 WEIGHTS = sum((inputs + 1) * outputs for inputs, outputs in pairwise(LAYERS))
 
 # Up to this many agents, asking them all measures best.
-FEW_AGENTS = 25
+FEW_AGENTS = 30
 
 
 def best_for(agents: int) -> PolicyName:

@@ -1,6 +1,7 @@
 """Three agents with the paper's peer lists, 1–2 and 1–3, as processes on the real broker."""
 
 import json
+import re
 import subprocess
 import threading
 
@@ -39,7 +40,7 @@ def test_three_agents_reach_what_one_does_also_after_a_kill_and_tell_no_private_
     configs = {
         "one": config(tmp_path, "one", assets=["north-*"], private=private),
         "two": config(tmp_path, "two", assets=["south-*"], sensors=["rpm", "valve"], private=private),
-        "three": config(tmp_path, "three", assets=["south-*"], sensors=["[flh]*", "recipe*"], private=private),
+        "three": config(tmp_path, "three", assets=["south-*"], sensors=["[flh]*", "Recipe*"], private=private),
         "whole": config(tmp_path, "whole", private=private),
     }
     tables = {
@@ -91,6 +92,7 @@ def test_three_agents_reach_what_one_does_also_after_a_kill_and_tell_no_private_
     assert settled(1500) != before
 
     told = b"".join(one.key() + one.value() for one in cluster.consume(cluster.topics.knowledge)).lower()
+    told = re.sub(rb'"(codes|levels|moments)":"[^"]*"', b"", told)  # Numbers in base64 spell any short word by chance.
     assert [word for word in (b"recipe", b"dose", b"acme", b"job", b"door open", b"heat") if word in told] == [
         b"door open",
         b"heat",
@@ -174,7 +176,7 @@ def test_an_agent_in_python_scores_as_it_is_told_and_counts_what_is_no_knowledge
     cluster.produce(
         [("a", json.dumps({"asset": "a", "moments": [1, 2], "samples": {"x": [1, 2]}}))], 0, cluster.topics.summaries
     )
-    cluster.produce([("b/a", b'{"type": "page"}'), (None, None)], topic=cluster.topics.knowledge)
+    cluster.produce([("b/a", b'{"type": "page"}'), (b"\xff/c", None)], topic=cluster.topics.knowledge)
     agent, stop, keys = Served(None, *free_ports(1)), threading.Event(), msgspec.to_builtins(cluster.settings)
     thread = threading.Thread(
         target=lambda: run_agent(score=by_length, stop=stop, **keys | {"metrics_port": agent.port})
