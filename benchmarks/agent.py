@@ -1,4 +1,4 @@
-"""What the fleet agent needs for many lines of ten machines, each with a month of jams and a full window."""
+"""What the fleet agent needs for many lines of ten machines with a month of jams, and for many siblings."""
 
 import tempfile
 import time
@@ -9,14 +9,16 @@ import msgspec
 import numpy as np
 
 from benchmarks.cascades import spells_of
+from benchmarks.feed import SENSORS, Feed
 from benchmarks.fleet import Process, fleet_of, wait_until
 from benchmarks.programs import fetch, publish, scrape
-from interwoven.consumers.fleet.agent import WINDOW
+from interwoven.consumers.fleet.agent import MOMENTS, WINDOW
 from interwoven.producers.simulator.line import MODES, Line
 from interwoven.schemas.summary import Summary
 from interwoven.schemas.times import DAY, MINUTE
 
 LINES, MACHINES = 100, 10
+SIBLINGS = 980  # As many as fleet.max_sampled allows.
 MONTH = 30 * DAY // MINUTE
 
 
@@ -63,3 +65,23 @@ def agent(bootstrap: str) -> Iterator[str]:
         began = time.monotonic()
         fleet.stop(first)
         yield f"a stop in {time.monotonic() - began:.1f} s, and risks again {started()[1]:.0f} s after a start"
+
+
+def _samples(first: int, moments: int) -> Iterator[tuple[str, bytes]]:
+    feed, times = Feed(SIBLINGS), [10 * MINUTE * number for number in range(first, first + moments)]
+    for number, rows in enumerate(np.stack([feed.next_rows() for _ in times], axis=-1)):
+        samples = dict(zip(SENSORS, rows.tolist(), strict=True))
+        yield f"asset-{number}", msgspec.json.encode(Summary(asset=f"asset-{number}", moments=times, samples=samples))
+
+
+def siblings(bootstrap: str) -> Iterator[str]:
+    with fleet_of(bootstrap, "siblings", 0, seeded=False) as fleet:
+        publish(fleet.settings, _samples(0, MOMENTS), fleet.settings.topics.summaries)
+        fleet.workers.append(running := Process(fleet.settings, command=("fleet", "run")))
+        wait_until(lambda: running.total("sibling_assets"))
+        yield f"{SIBLINGS:,} siblings: {running.cpu_seconds():.0f} CPU seconds, {running.megabytes():.0f} MB"
+        before, value = running.cpu_seconds(), running.total("sibling_moment_value")
+        publish(fleet.settings, _samples(MOMENTS, 1), fleet.settings.topics.summaries)
+        while running.total("sibling_moment_value") == value:
+            time.sleep(10)
+        yield f"a new moment of each: {running.cpu_seconds() - before:.0f} CPU seconds, {running.megabytes():.0f} MB"

@@ -8,7 +8,7 @@ from contextlib import closing
 from datetime import datetime
 from statistics import median
 
-from benchmarks.agent import agent
+from benchmarks.agent import agent, siblings
 from benchmarks.fleet import Fleet, Process, fleet_of, wait_until
 from benchmarks.programs import fetch, local_broker, publish, scrape
 from interwoven.producers.client.connecting import open_admin
@@ -194,7 +194,8 @@ def _state_megabytes(fleet: Fleet) -> float:
 
 
 MEASURES: dict[str, Callable[[str], Lines]] = {
-    measure.__name__: measure for measure in (traffic, handover, cpu, live, memory, endurance, flood, storm, agent)
+    measure.__name__: measure
+    for measure in (traffic, handover, cpu, live, memory, endurance, flood, storm, agent, siblings)
 }
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ WORTH = 26
 SHAPES = [(100, 2)] * 7 + [(200, 2), (50, 2), (30, 2), (50, 1)]
 QUERIES = 16
 
-EXTRACTION = Brevity(rules=8, clauses=5, gain=0.004)
+EXTRACTION = Brevity(rules=8, clauses=5, gain=0.004, rest=0.02)
 LEAST_PRECISION = 0.7
 
 

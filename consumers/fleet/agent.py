@@ -16,6 +16,7 @@ from interwoven.consumers.fleet.chore import Chore
 from interwoven.consumers.fleet.exchange import Exchange
 from interwoven.consumers.fleet.post import Inbox, Outbox, Place
 from interwoven.consumers.tracebacks import Tracebacks
+from interwoven.pipeline.compiled import one_thread
 from interwoven.pipeline.fleet.cascades import CascadeStudy
 from interwoven.pipeline.fleet.influences import InfluenceStudy
 from interwoven.pipeline.fleet.neighbours import unmatched
@@ -94,7 +95,7 @@ class Agent:
     def run(self, stop: Event) -> None:
         studies = lambda: self.cascades.update(time.time_ns() // 1000), self.influences.update, self.exchange.update
         chores, looked_at, saved_at = list(map(Chore, studies)), time.monotonic(), time.monotonic()
-        with closing(self.inbox), closing(self._searches), closing(self.exchange.outbox):
+        with one_thread(), closing(self.inbox), closing(self._searches), closing(self.exchange.outbox):
             while not stop.is_set():
                 self._turned_at = time.monotonic()
                 with suppress(UnavailableError), explained("reading the fleet's topics"):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 
 # Work on each study between two polls, and the least rest after it is done.
 TURN_SECONDS = 0.25
@@ -27,3 +28,15 @@ class Chore:
             self._spent += time.monotonic() - began
             if not is_cut:
                 self._work, self._due = None, time.monotonic() + max(REST_SECONDS, self._spent)
+
+
+def aside(work: Iterator[float]) -> Iterator[float]:
+    """For work whose steps take seconds, and that shares nothing that changes. Each step runs in another thread."""
+    with ThreadPoolExecutor(1) as thread:
+        while True:
+            step = thread.submit(next, work, None)
+            while not wait([step], TURN_SECONDS / 5).done:
+                yield 0
+            if step.result() is None:
+                return
+            yield 0

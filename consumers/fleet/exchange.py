@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import structs
 
+from interwoven.consumers.fleet.chore import aside
 from interwoven.consumers.fleet.post import Outbox
 from interwoven.pipeline.containment import OnFailure, contained
 from interwoven.pipeline.lexicon.library import Library
@@ -66,10 +67,10 @@ class Exchange:
         yield from self._publish()
         self.library.expire(time.time_ns() // 1000)
         public, others = self._public.pages, self.library.pages()
-        yield from self.shared.update([*public.values(), *others])
+        yield from aside(self.shared.update([*public.values(), *others]))
         whole = self._whole.pages if self._whole else {}
         if secretive := {name for name, page in whole.items() if page != public.get(name)}:
-            yield from self._private.update([*whole.values(), *others])
+            yield from aside(self._private.update([*whole.values(), *others]))
         self.privately = [one for one in self._private.latest.assets if one.asset in secretive]
 
     def _publish(self) -> Iterator[float]:

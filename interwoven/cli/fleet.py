@@ -71,7 +71,7 @@ def analyze(
     settings = load_settings(config, files=reading, fleet={"sample_every": sample_every} if sample_every else None)
     check_not_an_input("--moments", moments, [*files, *(events or ()), config])
     from interwoven.api.analysis import analysis_of
-    from interwoven.cli.fleet_view import print_analysis
+    from interwoven.cli.analysis_view import print_analysis
     from interwoven.pipeline.lexicon.study import Steps
     from interwoven.producers.files.events import read_events
 
@@ -129,7 +129,7 @@ def similar(
     """Has any site seen this, and what was it? Prints the closest incidents, with their notes."""
     settings = load_settings(config, bootstrap=bootstrap, topic_prefix=topic_prefix)
     from interwoven.api.similar import Asking, find_similar
-    from interwoven.cli.fleet_view import print_similar
+    from interwoven.cli.similar_view import print_similar
 
     found = find_similar(settings, alert, Asking(policy, depth, most, parse_duration(wait) / SECOND))
     for remark in found.notes:

@@ -18,7 +18,7 @@ MOST_FRAMES = 1024
 MOST_SENSORS = 24
 
 # A regime's rule is also its name, so a clause has to add much.
-NAMING = Brevity(rules=1, clauses=3, gain=0.05)
+NAMING = Brevity(rules=1, clauses=3, gain=0.05, starts=1)
 
 USUAL, STOPPED = "usual operation", "stopped"
 

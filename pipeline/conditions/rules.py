@@ -62,6 +62,8 @@ class Brevity(NamedTuple):
     rules: int = 3
     clauses: int = 3
     gain: float = 0.02  # In the F-score, for a clause to be worth reading.
+    rest: float = 0.1  # The share of the wanted rows that is not worth a further rule.
+    starts: int = 8  # Sensors that are tried first.
 
 
 class _Cut(NamedTuple):
@@ -90,8 +92,8 @@ def distil(
         is_held[rows[-math.ceil(HELD_OUT * len(rows)) :]] = True
     names, rules = list(columns), list[Rule]()
     lesson = _Lesson(np.array([one[~is_held] for one in columns.values()], float), (weights * ~wanted)[~is_held])
-    left = (weights * wanted)[~is_held]
-    while len(rules) < brevity.rules and np.count_nonzero(left) >= FEWEST_ROWS / 2:
+    rest = brevity.rest * (left := (weights * wanted)[~is_held]).sum()
+    while len(rules) < brevity.rules and np.count_nonzero(left) >= FEWEST_ROWS / 2 and left.sum() > rest:
         if not (cuts := lesson.conjunction(left, brevity)):
             break
         left = left * ~lesson.picked(cuts)
@@ -117,32 +119,48 @@ class _Lesson:
         return picked
 
     def conjunction(self, wanted: Floats, brevity: Brevity) -> list[_Cut]:
-        """Adds the best clause, and then chooses each earlier one again, which had been making up for its lack."""
-        cuts, score = list[_Cut](), self._score(wanted, [])
-        while len(cuts) < brevity.clauses and score + brevity.gain <= 1 and self._may_cut.any():
-            longer = [*cuts, self._best(wanted, cuts)]
-            for _ in range(len(longer) if cuts else 0):
-                longer = [*longer[1:], self._best(wanted, longer[1:])]
-            if longer[-1].score < score + brevity.gain:
-                break
-            cuts, score = longer, longer[-1].score
+        """The best single sensor may only stand in for the two that matter, so several are tried as a start."""
+        if not self._may_cut.any():
+            return []
+        scores = self._scores(wanted, [])
+        starts = np.argsort(-scores.max(axis=(0, 2)), kind="stable")[: brevity.starts]
+        grown = (
+            self._grown(wanted, self._cut(scores, column), brevity) for column in starts if scores[:, column].any()
+        )
+        cuts = max(grown, key=lambda one: self._score(wanted, one) - brevity.gain * len(one), default=[])
         for _ in cuts:
             cuts = [*cuts[1:], self._rounded(wanted, cuts[0], cuts[1:])]
         return cuts
 
+    def _grown(self, wanted: Floats, first: _Cut, brevity: Brevity) -> list[_Cut]:
+        """Adds the best clause, and then chooses each earlier one again, which had been making up for its lack."""
+        cuts, score = list[_Cut](), self._score(wanted, [])
+        while len(cuts) < brevity.clauses and score + brevity.gain <= 1:
+            longer = [*cuts, self._best(wanted, cuts) if cuts else first]
+            for _ in range(len(longer) if cuts else 0):
+                longer = [*longer[1:], self._best(wanted, longer[1:])]
+            if cuts and longer[-1].score < score + brevity.gain:
+                break
+            cuts, score = longer, longer[-1].score
+        return cuts if score >= self._score(wanted, []) + brevity.gain else []
+
     def _best(self, wanted: Floats, others: Sequence[_Cut]) -> _Cut:
-        picked = self.picked(others)
-        right, wrong = (
-            ((one * picked)[self._order] * self._is_known).cumsum(axis=1) for one in (wanted, self._unwanted)
-        )
+        return self._cut(scores := self._scores(wanted, others), int(scores.max(axis=(0, 2)).argmax()))
+
+    def _scores(self, wanted: Floats, others: Sequence[_Cut]) -> Floats:
+        """[below or above, column, place]: of the other clauses with a further one."""
+        picked, order = self.picked(others), self._order
+        right, wrong = (((one * picked)[order] * self._is_known).cumsum(axis=1) for one in (wanted, self._unwanted))
         below = _f_score(right[:, :-1], wrong[:, :-1], wanted.sum())
         above = _f_score(right[:, -1:] - right[:, :-1], wrong[:, -1:] - wrong[:, :-1], wanted.sum())
-        scores = np.array([below, above]) * self._may_cut
-        side, column, first = map(int, np.unravel_index(scores.argmax(), scores.shape))
-        # Rows that the other clauses leave out make no difference, so the threshold goes midway across them.
-        ties = np.flatnonzero(scores[side, column] == scores[side, column, first])
-        low, high = self._sorted[column, first], self._sorted[column, ties[-1] + 1]
-        return _Cut(float(scores[side, column, first]), column, bool(side), float(low + high) / 2, float(high - low))
+        return np.asarray(np.array([below, above]) * self._may_cut)
+
+    def _cut(self, scores: Floats, column: int) -> _Cut:
+        """Rows that the other clauses leave out make no difference, so the threshold goes midway across them."""
+        own = scores[:, column]
+        side, first = map(int, np.unravel_index(own.argmax(), own.shape))
+        low, high = self._sorted[column, [first, np.flatnonzero(own[side] == own[side, first])[-1] + 1]].tolist()
+        return _Cut(float(own[side, first]), column, bool(side), (low + high) / 2, high - low)
 
     def _score(self, wanted: Floats, cuts: Sequence[_Cut]) -> float:
         picked = self.picked(cuts)

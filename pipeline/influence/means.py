@@ -85,7 +85,7 @@ class Means(Struct):
 
 def numbers_of(values: Sequence[float | str | None], states: list[str]) -> NDArray[np.float64]:
     """New states are added."""
-    if not states and not any(isinstance(value, str) for value in values):
+    if not states and str not in set(map(type, values)):
         return np.array(values, float)
     states += [one for one in dict.fromkeys(values) if isinstance(one, str) and one not in states][
         : MAX_STATES - len(states)

@@ -28,26 +28,27 @@ WEIGHTS = (
 
 RULES = (
     Rule((
+        Clause("target_peers", ">", 3.5),
+        Clause("to_visited", "<", 0.5),
+        Clause("seen_before", "<", 0.5),
+        Clause("own_peers", ">", 10.5),
+    ), precision=0.927, coverage=0.686),
+    Rule((
         Clause("hops", "<", 1.5),
         Clause("target_peers", ">", 2.5),
         Clause("to_visited", "<", 0.5),
-    ), precision=0.814, coverage=0.338),
-    Rule((
-        Clause("own_peers", ">", 10.5),
-        Clause("target_peers", ">", 3.5),
-        Clause("seen_before", "<", 0.5),
-        Clause("to_visited", "<", 0.5),
-    ), precision=0.927, coverage=0.686),
+        Clause("sender_peers", "<", 7.5),
+    ), precision=0.876, coverage=0.285),
     Rule((
         Clause("hops", "<", 0.5),
     ), precision=0.926, coverage=0.090),
     Rule((
-        Clause("sender_peers", "<", 6.5),
         Clause("target_rank", "<", 2.5),
         Clause("to_visited", "<", 0.5),
-        Clause("seen_before", "<", 0.5),
+        Clause("sender_peers", "<", 9.5),
         Clause("own_peers", ">", 4.5),
-    ), precision=0.936, coverage=0.113),
+        Clause("seen_before", "<", 0.5),
+    ), precision=0.887, coverage=0.139),
     Rule((
         Clause("sender_peers", "<", 3.5),
         Clause("agents", "<", 80.0),
@@ -56,24 +57,24 @@ RULES = (
         Clause("target_rank", "<", 11.5),
     ), precision=0.847, coverage=0.062),
     Rule((
-        Clause("sender_peers", "<", 2.5),
-        Clause("target_rank", "<", 9.5),
-        Clause("own_peers", ">", 6.5),
-        Clause("to_sender", "<", 0.5),
-        Clause("agents", "<", 150.0),
-    ), precision=0.802, coverage=0.089),
-    Rule((
         Clause("to_visited", "<", 0.5),
+        Clause("target_peers", ">", 5.5),
         Clause("seen_before", "<", 0.5),
-        Clause("target_peers", ">", 6.5),
         Clause("own_peers", ">", 8.5),
         Clause("agents", "<", 150.0),
-    ), precision=0.976, coverage=0.295),
+    ), precision=0.950, coverage=0.371),
     Rule((
-        Clause("target_peers", ">", 2.5),
-        Clause("own_peers", ">", 7.5),
-        Clause("seen_before", "<", 0.5),
+        Clause("own_peers", ">", 16.5),
         Clause("to_visited", "<", 0.5),
-        Clause("agents", "<", 80.0),
-    ), precision=0.764, coverage=0.081),
+        Clause("target_rank", "<", 9.5),
+        Clause("seen_before", "<", 0.5),
+        Clause("target_peers", ">", 2.5),
+    ), precision=0.963, coverage=0.330),
+    Rule((
+        Clause("own_peers", ">", 7.5),
+        Clause("hops", "<", 1.5),
+        Clause("target_rank", "<", 6.5),
+        Clause("to_visited", "<", 0.5),
+        Clause("sender_peers", "<", 14.0),
+    ), precision=0.918, coverage=0.134),
 )

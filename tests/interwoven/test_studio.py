@@ -73,6 +73,10 @@ def test_a_simulated_plant_shows_its_graph_and_its_fault(page):
     view(page, "Backtest")
     expect(page.get_by_text("Suspects: flow")).to_be_visible()
     expect(page.get_by_test_id("stImage")).to_have_count(2)
+    view(page, "Conditions")
+    expect(page.get_by_text("% of the time was abnormal, in 1 incident")).to_be_visible()
+    expect(page.get_by_text("Lines part the regimes")).to_be_visible()
+    view(page, "Backtest")
     choose(page, "Asset", "compressor-1")
     expect(page.get_by_text("Suspects: ")).to_contain_text("oil_temp")
 

@@ -51,7 +51,10 @@ def sampled(messages, batch):
 
 def test_a_sample_is_the_first_frame_of_each_period_however_the_readings_are_batched():
     frame = (
-        rig(400).iloc[3:].assign(mode=np.repeat(["RUN", "EASY"], [205, 195])[3:]).drop(index=[at(n) for n in range(95, 125)])
+        rig(400)
+        .iloc[3:]
+        .assign(mode=np.repeat(["RUN", "EASY"], [205, 195])[3:])
+        .drop(index=[at(n) for n in range(95, 125)])
     )
     found, rows = sampled(readings(frame), 7), [3, *range(10, 100, 10), *range(130, 400, 10)]
     assert found == sampled(readings(frame), 1000)

@@ -1,11 +1,9 @@
-"""How `fleet analyze` and `fleet similar` show what they found."""
+"""How `fleet analyze` shows what it found."""
 
 from interwoven.api.analysis import Analysed
-from interwoven.api.similar import Found
-from interwoven.cli.terminal import alert_text, print_table
+from interwoven.cli.terminal import print_table
 from interwoven.pipeline.lexicon.standing import STANDS_OUT, Driver
-from interwoven.schemas.times import format_time
-from interwoven.schemas.wording import counted, plain, some
+from interwoven.schemas.wording import plain, some
 
 # Rows of each table. --json has them all.
 MOST_ROWS = 20
@@ -31,21 +29,6 @@ def print_analysis(found: Analysed) -> None:
             for one in sorted(found.themes, key=lambda one: one.category == "popular")
         ]
         _print_some(["kind", "class", "moments", "mostly of", "words"], rows)
-
-
-def print_similar(found: Found) -> None:
-    print(alert_text(found.alert))
-    print(f"{counted(len(found.matches), 'similar incident')}:" if found.matches else "No similar incident was found.")
-    for one in found.matches:
-        where = f"at {one.agent}" + f", {counted(one.hops, 'hop')} away" * bool(one.hops)
-        head = f"{one.similarity:.0%}  {format_time(one.fired_at)}  {one.asset}  {one.kind}  {one.id}  {where}"
-        lines = [
-            head,
-            one.summary,
-            one.regime and f"regime: {one.regime}",
-            f"note: {one.note}" if one.note else "no note",
-        ]
-        print("  " + "\n      ".join(map(plain, filter(None, lines))))
 
 
 def _driver(one: Driver) -> str:
