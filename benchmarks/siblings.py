@@ -23,14 +23,15 @@ from interwoven.schemas.times import DAY, MINUTE
 ASSETS, MOMENTS, STEP = 30, 1024, 10 * MINUTE
 FAULTS = (*SENSOR_FAULTS, *PROCESS_FAULTS)
 SEEDS, MORE_SEEDS, HEALTHY_SEEDS = 20, 180, 100
+SMALL, SMALL_SEEDS = (3, 5, 8), 60
 
 
-def fault_of(seed: int) -> Fault:
+def fault_of(seed: int, assets: int = ASSETS) -> Fault:
     """Each kind in turn at its default size, on any sensor of any machine."""
     random, kind = np.random.default_rng(seed), FAULTS[seed % len(FAULTS)]
     machine = str(random.choice(list(MACHINES)))
     sensor = str(random.choice(list(MACHINES[machine].sensors))) if kind in SENSOR_FAULTS else None
-    return Fault(f"{machine}-{random.integers(ASSETS // len(MACHINES)) + 1}", kind, sensor, 0)
+    return Fault(f"{machine}-{random.integers(assets // len(MACHINES)) + 1}", kind, sensor, 0)
 
 
 def fleet(seed: int, *faults: Fault, assets: int = ASSETS) -> dict[str, pd.DataFrame]:
@@ -69,7 +70,20 @@ def simulated() -> None:
     for name, own in (("value", values), ("value of late", lately)):
         print(f"Healthy machines' {name}: median {np.median(own):.2f}, highest {own.max():.2f}", end="; ")
         print(f"{(own >= STANDS_OUT).sum()} of {len(own):,} stand out")
-    print(f"Their themes: {Counter(one.category for found in healthy for one in found.themes)}")
+    for size in SMALL:
+        highest = [compared(fleet(20_000 + seed, assets=2 * size)).assets[0].value for seed in range(SMALL_SEEDS)]
+        faulty = (
+            compared(fleet(seed, fault_of(seed, 2 * size), assets=2 * size)).assets[0] for seed in range(SMALL_SEEDS)
+        )
+        found = sum(
+            one.asset == fault_of(seed, 2 * size).asset and one.value >= STANDS_OUT for seed, one in enumerate(faulty)
+        )
+        print(
+            f"{SMALL_SEEDS} fleets with {size} of each kind: {sum(one >= STANDS_OUT for one in highest)} healthy ones",
+            end=" ",
+        )
+        print(f"have one that stands out, and in {found} faulty ones the right one does")
+    print(f"Themes of the large healthy fleets: {Counter(one.category for found in healthy for one in found.themes)}")
 
 
 def labelled(folder: Path) -> None:

@@ -30,7 +30,7 @@ class FleetSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$", description="Of the topics that agents share")] | None
     ) = None
     siblings: Annotated[dict[str, Patterns], Meta(description="Kinds of asset. Default: by their sensors")] = {}
-    systems: Annotated[tuple[str, ...], Meta(description="Assets named like SYSTEM/PART are compared as one")] = ()
+    systems: Annotated[Patterns, Meta(description="Assets named like SYSTEM/PART are compared as one")] = ()
     sample_every: Annotated[str, Meta(description="Time between the moments that are compared")] | None = None
     groups: Annotated[dict[str, tuple[str, ...]], Meta(description="Patterns of assets that are neighbours")] = {}
     feeds: Annotated[dict[str, tuple[str, ...]], Meta(description="For a pattern of assets, those downstream")] = {}

@@ -49,6 +49,9 @@ class Page(Struct, frozen=True, kw_only=True, tag="page"):
     version: Literal[1] = 1
     agent: AgentName
     revision: Annotated[int, Meta(ge=0, le=LATEST)] = 0
+    site: Annotated[
+        str, Meta(max_length=200, description="Its topics' prefix. Empty for a system, which spans them")
+    ] = ""
     asset: Name
     moments: Annotated[bytes, Meta(description="Rising microseconds since the epoch, as little-endian 64-bit integers")]
     sensors: Annotated[dict[str, Column], Meta(max_length=MAX_PAGE_SENSORS)] = {}
@@ -72,5 +75,6 @@ class Card(Struct, frozen=True, kw_only=True, tag="card"):
 
     version: Literal[1] = 1
     agent: AgentName
+    site: Annotated[str, Meta(max_length=200, description="The prefix of its own topics")] = ""
     written: Micros
     peers: Annotated[tuple[AgentName, ...], Meta(max_length=MAX_PEERS)] = ()

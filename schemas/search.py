@@ -23,7 +23,7 @@ class Query(Struct, frozen=True, kw_only=True, tag="query"):
     path: Annotated[tuple[AgentName, ...], Meta(min_length=1, max_length=MAX_HOPS + 1)]
     visited: Annotated[tuple[AgentName, ...], Meta(description="Those that the agents on it have sent it to")] = ()
     alert: Annotated[Name, Meta(description="The incident that is asked about, which is no answer")]
-    signature: Signature
+    signature: Annotated[Signature, Meta(description="The first agent makes it, as it knows what is private")] = {}
     policy: Annotated[PolicyName, Meta(description="Default: the best for the number of agents")] | None = None
     depth: Annotated[int, Meta(ge=0, le=MAX_HOPS, description="The most hops")] = MAX_HOPS
     most: Annotated[int, Meta(ge=1, le=MAX_MATCHES, description="Matches from each agent")] = 5
@@ -51,3 +51,7 @@ class Reply(Struct, frozen=True, kw_only=True, tag="reply"):
     matches: list[Match]
     forwarded: tuple[AgentName, ...]
     agents: Annotated[int, Meta(description="Those that this one can reach, itself included")]
+    unlinked: Annotated[tuple[AgentName, ...], Meta(description="Peers that it lists and cannot reach")] = ()
+    declined: Annotated[Literal["unknown", "private"], Meta(description="Why the first agent asked nobody")] | None = (
+        None
+    )

@@ -21,7 +21,6 @@ from interwoven.pipeline.fleet.cascades import CascadeStudy
 from interwoven.pipeline.fleet.influences import InfluenceStudy
 from interwoven.pipeline.fleet.neighbours import unmatched
 from interwoven.pipeline.fleet.tracks import Room, Tracks
-from interwoven.pipeline.lexicon.privacy import Privacy
 from interwoven.pipeline.lexicon.samples import Samples
 from interwoven.pipeline.lexicon.study import Steps
 from interwoven.pipeline.search.archive import Archive
@@ -63,7 +62,7 @@ class Agent:
         self.influences = InfluenceStudy(fleet, self.tracks, self._note_failure)
         self.cascades = CascadeStudy(fleet, self.tracks, self._note_failure)
         self.exchange = Exchange(settings, self.samples, steps, self._note_failure)
-        self._responder = Responder(fleet.name, self.archive, Privacy(fleet.private))
+        self._responder = Responder(fleet, self.archive)
         self._searches, self._tracebacks = Outbox(settings, topics.searches), Tracebacks(log)
         self.summaries, self.rejected = 0, Counter[str]()
         self.saved_at: float | None = None

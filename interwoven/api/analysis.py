@@ -12,8 +12,9 @@ import pandas as pd
 from msgspec import structs
 
 from interwoven.api.summarising import Tables, round_duration, summaries_of
-from interwoven.pipeline.lexicon.fusion import fuse_pages
+from interwoven.pipeline.lexicon.fusion import fuse_pages, respelled
 from interwoven.pipeline.lexicon.library import Library
+from interwoven.pipeline.lexicon.pages import system_of
 from interwoven.pipeline.lexicon.privacy import Privacy
 from interwoven.pipeline.lexicon.samples import Samples
 from interwoven.pipeline.lexicon.standing import Analysis, Standing, score_siblings
@@ -26,7 +27,7 @@ from interwoven.producers.tables.history import History
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.fleet import MAX_PEERS, FleetSettings
 from interwoven.schemas.knowledge import MAX_MOMENTS, MAX_PAGE_SENSORS, Card, Page
-from interwoven.schemas.settings import Settings, matches_any, settings_from
+from interwoven.schemas.settings import Settings, matches, matches_any, settings_from
 from interwoven.schemas.summary import Summary
 from interwoven.schemas.times import NEVER, format_duration, parse_time, to_micros
 from interwoven.schemas.wording import some
@@ -60,9 +61,13 @@ def analyze(
     histories = [
         one for name, frame in tables.items() for one in histories_of(frame, str(name), checked.files, states_do=True)
     ]
-    told = {
-        name: [(to_micros(parse_time(str(at))), str(text)) for at, text in own] for name, own in (events or {}).items()
-    }
+    try:
+        told = {
+            name: sorted((to_micros(parse_time(str(at))), str(text)) for at, text in own)
+            for name, own in (events or {}).items()
+        }
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InterwovenError(f"events must map each asset to pairs of time and text: {error}") from None
     found = analysis_of(histories, told, checked, agents, Steps(fuse, score))
     if len(found.notes) > 1:
         warnings.warn("; ".join(found.notes[1:]), stacklevel=2)
@@ -79,7 +84,7 @@ def analysis_of(
 ) -> Analysed:
     if not 1 <= agents <= MAX_PEERS:
         raise InterwovenError(f"there may be 1 to {MAX_PEERS} agents, not {agents}")
-    spans = [one.end - one.start for one in histories] or [own[-1][0] - own[0][0] for own in events.values()]
+    spans = [one.end - one.start for one in histories] or [own[-1][0] - own[0][0] for own in events.values() if own]
     every = settings.fleet.sample_every or format_duration(round_duration(max(spans, default=0) / (MAX_MOMENTS - 1)))
     fleet = structs.replace(settings.fleet, sample_every=every)
     samples = Samples(MAX_MOMENTS, NEVER, lambda sensor: matches_any(fleet.sensors, sensor))
@@ -97,10 +102,13 @@ def analysis_of(
     for share in comparison.update(_exchanged(author.pages.values(), agents), with_moments=True):
         on_share((1 + share) / 2)
     if not (found := comparison.latest).assets:
-        raise InterwovenError(
-            "there is nothing to compare: no asset has a public sensor or event that is not a counter"
-        )
-    notes = [f"moments are {every} apart", *_doubts(histories, events, samples, found, author)]
+        causes = "too short, a counter, private, or outside fleet.assets or fleet.sensors"
+        raise InterwovenError(f"there is nothing to compare: every sensor is {causes}")
+    notes = [
+        f"a moment is sampled every {every}, or as often as the readings come",
+        *_doubts(histories, events, samples, found, author),
+        *_unused(samples, fleet),
+    ]
     return Analysed(found.assets, found.themes, _table(found), notes)
 
 
@@ -132,13 +140,38 @@ def _doubts(
     doubts = {
         "no siblings, so compared only with itself": [one.asset for one in found.assets if kinds[one.kind] == 1],
         "one sibling, so either may be the odd one": [one.asset for one in found.assets if kinds[one.kind] == 2],
-        "too few moments to stand out": [one.asset for one in found.assets if 0 < one.moments < FEW_MOMENTS],
+        f"under {FEW_MOMENTS} moments, so only a large difference stands out": [
+            one.asset for one in found.assets if 0 < one.moments < FEW_MOMENTS
+        ],
         "left out, with too few rows or no public word": [one.name for one in histories if one.name not in paged],
         f"only the last {MAX_MOMENTS:,} moments count": cut,
         f"only {MAX_PAGE_SENSORS} sensors count, the first by name": wide,
+        "a sensor that no sibling has is not compared": _unshared(found, author),
         "events, but no readings": sorted(events.keys() - {one.name for one in histories}) if histories else [],
     }
     return (f"{some(names)}: {doubt}" for doubt, names in doubts.items() if names)
+
+
+def _unshared(found: Analysis, author: Author) -> list[str]:
+    pages = respelled(author.pages)
+    owned = [
+        (one, name) for one in found.assets if one.siblings and one.asset in pages for name in pages[one.asset].sensors
+    ]
+    counts = Counter((one.kind, name) for one, name in owned)
+    return [f"{name} of {one.asset}" for one, name in owned if counts[one.kind, name] == 1]
+
+
+def _unused(samples: Samples, fleet: FleetSettings) -> Iterator[str]:
+    """What is private, and patterns that do nothing."""
+    names, privacy = list(samples.by_name), Privacy(fleet.private)
+    sensors = dict.fromkeys(name for one in samples.by_name.values() for name in one.sensors)
+    if hidden := list(filter(privacy.hides, [*names, *sensors])):
+        yield f"left out as private: {', '.join(hidden)}"
+    systems = {system_of(name, fleet) for name in names}
+    idle = [one for own in fleet.siblings.values() for one in own if not any(matches(one, name) for name in systems)]
+    idle += [one for one in fleet.systems if not any(matches(one, name) for name in systems - set(names))]
+    if idle:
+        yield f"in fleet.siblings or fleet.systems, nothing matches {some(idle)}"
 
 
 def _table(found: Analysis) -> pd.DataFrame:

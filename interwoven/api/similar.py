@@ -11,14 +11,13 @@ from kafka import TopicPartition
 
 from interwoven.consumers.alerts import read_alerts
 from interwoven.consumers.fleet.post import Outbox
-from interwoven.pipeline.lexicon.privacy import Privacy
 from interwoven.pipeline.search.archive import Archive, closest, signature_of
 from interwoven.producers.client.connecting import explained
 from interwoven.producers.client.polling import POLL_MS, Poller, open_consumer
 from interwoven.schemas.alert import Alert, AlertEvent
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.fleet import PolicyName
-from interwoven.schemas.search import Match, Query, Reply
+from interwoven.schemas.search import MAX_HOPS, Match, Query, Reply
 from interwoven.schemas.settings import Settings, matches_any
 from interwoven.schemas.wording import counted, some
 
@@ -47,18 +46,15 @@ def find_similar(settings: Settings, identity: str, asking: Asking) -> Found:
         )
     if not alert.pages:
         raise InterwovenError(f"{alert.id} is a notice and no incident: {alert.summary}")
-    archive, privacy = Archive(fleet.name), Privacy(fleet.private)
+    archive = Archive(fleet.name)
     for one in alerts.values():
         if matches_any(fleet.assets, one.asset):
             archive.add(AlertEvent(change="updated", revision=1, partition=0, offset=0, alert=one))
     own = archive.matches(signature_of(alert), alert.id, asking.most)
-    if privacy.hides(alert.suspects[0]):
-        return Found(alert, own, [f"no agent was asked, as {alert.suspects[0]} is private"])
     query = Query(
         id=secrets.token_hex(8),
         path=(fleet.name,),
         alert=alert.id,
-        signature=signature_of(alert, privacy),
         policy=asking.policy,
         depth=asking.depth,
         most=asking.most,
@@ -93,11 +89,15 @@ def _notes(query: Query, replies: list[Reply], awaited: set[tuple[str, ...]], se
         yield f"only this site's alerts were searched, as no agent named {query.path[0]} answered in {seconds:g} s"
         yield "start `interwoven fleet run`, or give its settings with --config"
         return
+    if declined := replies[0].declined:
+        why = "is private" if declined == "private" else f"is unknown to {query.path[0]}: see its fleet.assets"
+        yield f"only this site's alerts were searched, as the incident {why}"
+        return
     answered, agents = {one.path[-1] for one in replies}, max(one.agents for one in replies)
     silent = sorted({path[-1] for path in awaited} - answered)
-    is_partial = len(answered) + len(silent) < agents and not silent
-    yield f"{len(answered)} of {counted(agents, 'agent')} answered" + "; --policy bfs asks them all" * (
-        is_partial and query.policy != "bfs"
-    )
+    is_partial = len(answered) < agents and not silent and query.policy != "bfs" and query.depth == MAX_HOPS
+    yield f"{len(answered)} of {counted(agents, 'agent')} answered" + "; --policy bfs asks them all" * is_partial
     if silent:
         yield f"no answer within {seconds:g} s from {some(silent)}"
+    if unlinked := sorted({peer for one in replies for peer in one.unlinked}):
+        yield f"listed as a peer, but never heard or not listing the other in turn: {some(unlinked)}"

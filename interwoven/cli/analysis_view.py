@@ -21,7 +21,7 @@ def print_analysis(found: Analysed) -> None:
         + [", ".join(map(_driver, one.sensors)) if max(one.value, one.lately) >= STANDS_OUT else ""]
         for one in shown
     ]
-    _print_some(["asset", "kind", "siblings", "V", "P", "E", "A", "lately", "sensors (and how much higher)"], rows)
+    _print_some(["asset", "kind", "siblings", "V", "P", "E", "A", "lately", "sensors (level, offset)"], rows)
     if found.themes:
         print("Themes, the unusual first:")
         rows = [
@@ -32,7 +32,8 @@ def print_analysis(found: Analysed) -> None:
 
 
 def _driver(one: Driver) -> str:
-    return one.sensor if one.offset is None else f"{one.sensor} ({one.offset:+g})"
+    figures = ", ".join(f"{figure:+g}" for figure in (one.level, one.offset) if figure is not None)
+    return f"{one.sensor} ({figures})" if figures else one.sensor
 
 
 def _print_some(headings: list[str], rows: list[list[str]]) -> None:

@@ -27,7 +27,7 @@ class Cases(Struct, frozen=True):
 
     width: int = 0
     data: bytes = b""
-    dropped: float = 0  # The highest priority that was.
+    dropped: float = 0.0  # The highest priority that was.
 
     @property
     def rows(self) -> NDArray[np.void]:

@@ -41,7 +41,7 @@ def map_of(table: Table, stop_levels: Mapping[str, float]) -> OperatingMap | Non
         return _mapped({table.names[at]: values[at] for at in sensors}, table.states)
 
 
-def _mapped(columns: dict[str, Floats], states: Mapping[str, object]) -> OperatingMap:
+def _mapped(columns: dict[str, Floats], states: Mapping[str, tuple[str, ...]]) -> OperatingMap:
     scale = som.Scale.of(values := np.array(list(columns.values())).T)
     units = som.trained(points := scale.points(values))
     zones, winners = som.clusters(units, points), som.nearest(units, points)

@@ -1,7 +1,7 @@
 """Short threshold rules that pick out some rows of a table, each judged on rows that it was not learned from."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -78,7 +78,7 @@ def distil(
     columns: Mapping[str, Floats],
     wanted: Flags,
     weights: Floats | None = None,
-    states: Collection[str] = (),
+    states: Mapping[str, Sequence[str]] | None = None,
     brevity: Brevity = Brevity(),  # noqa: B008 - It is immutable.
 ) -> list[Rule]:
     """Each rule is for the wanted rows that those before it left. Rows are in time order.
@@ -97,7 +97,7 @@ def distil(
         if not (cuts := lesson.conjunction(left, brevity)):
             break
         left = left * ~lesson.picked(cuts)
-        clauses = tuple(_clause(names[cut.column], cut, states) for cut in cuts)
+        clauses = tuple(_clause(names[cut.column], cut, states or {}) for cut in cuts)
         picked = weights * is_held * Rule(clauses, 0, 0).holds(columns)
         right = float(picked[wanted].sum())
         rules.append(Rule(clauses, right / float(picked.sum() or 1), right / float(weights[is_held & wanted].sum())))
@@ -180,8 +180,11 @@ def _f_score(right: Any, wrong: Any, wanted: float) -> Any:
     return (1 + BETA_SQUARED) * right / (right + wrong + BETA_SQUARED * wanted)
 
 
-def _clause(column: str, cut: _Cut, states: Collection[str]) -> Clause:
-    for sensor in states:
+def _clause(column: str, cut: _Cut, states: Mapping[str, Sequence[str]]) -> Clause:
+    for sensor, own in states.items():
         if column.startswith(prefix := state_column(sensor, "")):
+            others = [one for one in own if one != column.removeprefix(prefix)]
+            if len(others) == 1 and not cut.is_above:
+                return Clause(sensor, "==", others[0])
             return Clause(sensor, "==" if cut.is_above else "!=", column.removeprefix(prefix))
     return Clause(column, ">" if cut.is_above else "<", cut.threshold)

@@ -35,7 +35,7 @@ def page_of(asset: str, sampled: Sampled, settings: FleetSettings, privacy: Priv
         values[rows], is_told = own, matches_any(settings.sensors, name) and not privacy.hides(name)
         if is_told and (column := _states(values, states, privacy) if states else _ranges(values)):
             sensors[part + name] = column
-    phrases = dict(_phrases(events, times))
+    phrases = {name: column for name, column in _phrases(events, times) if not privacy.hides(name)}
     return (
         Page(agent=settings.name, asset=asset, moments=times.astype("<i8").tobytes(), sensors=sensors, phrases=phrases)
         if sensors or phrases
@@ -45,7 +45,8 @@ def page_of(asset: str, sampled: Sampled, settings: FleetSettings, privacy: Priv
 
 def system_of(asset: str, settings: FleetSettings) -> str:
     """The system that it is a part of, or else itself."""
-    return next((one for one in settings.systems if re.match(rf"{re.escape(one)}[\W_].", asset)), asset)
+    starts = (asset[: found.start()] for found in re.finditer(r"[\W_](?=.)", asset))
+    return next((one for one in starts if one and matches_any(settings.systems, one)), asset)
 
 
 def part_of(asset: str, settings: FleetSettings) -> str:

@@ -20,13 +20,14 @@ def siblings_in(pages: Mapping[str, Page], settings: FleetSettings) -> dict[str,
     """The assets of each kind, under its name."""
     kinds, by_sensors = dict[str, list[str]](), dict[frozenset[str], list[str]]()
     for name in sorted(pages, key=natural):
-        given = (kind for kind, listed in settings.siblings.items() if matches_any(listed, name))
+        given = (kind for kind, listed in settings.siblings.items() if _is_among(listed, name, pages[name]))
         if (kind := next(given, None)) is None:
             by_sensors.setdefault(frozenset(pages[name].sensors), []).append(name)
         else:
             kinds.setdefault(kind, []).append(name)
     for names in _alike(by_sensors):
-        stem = Counter(re.sub(r"[\W_]*\d.*", "", name, flags=re.DOTALL) or name for name in names).most_common(1)[0][0]
+        bare = [pages[name].asset for name in names]
+        stem = Counter(re.sub(r"[\W_]*\d.*", "", one, flags=re.DOTALL) or one for one in bare).most_common(1)[0][0]
         while stem in kinds:
             stem = f"like {names[0]}" if not stem.startswith("like ") else f"{stem}+"
         kinds[stem] = names
@@ -37,6 +38,10 @@ def siblings_in(pages: Mapping[str, Page], settings: FleetSettings) -> dict[str,
             own = names[part * len(names) // parts : (part + 1) * len(names) // parts]
             found[kind if parts == 1 else f"{kind} ({part + 1} of {parts})"] = own
     return found
+
+
+def _is_among(patterns: tuple[str, ...], name: str, page: Page) -> bool:
+    return matches_any(patterns, name) or matches_any(patterns, page.asset)
 
 
 def _alike(by_sensors: dict[frozenset[str], list[str]]) -> list[list[str]]:

@@ -23,7 +23,8 @@ STANDS_OUT = 3
 class Driver(Struct, frozen=True):
     sensor: str  # Or a phrase, in quotes.
     value: float
-    offset: float | None = None  # How much higher it reads than its siblings would in the same conditions.
+    level: float | None = None  # How much higher it reads than its siblings do.
+    offset: float | None = None  # And than they would, given its other sensors.
 
 
 class Standing(Struct, frozen=True, kw_only=True):
@@ -60,7 +61,8 @@ class _Worth(NamedTuple):
     name: str
     means: Floats  # [category, asset]
     lately: Floats
-    offsets: Floats  # At the moments that are worth most.
+    shifts: Floats  # Of its mean level, in deviations and up to 1.
+    differences: Floats  # [level or offset, asset], at the moments that are worth most.
 
 
 def score_siblings(kind: str, pages: Mapping[str, Page]) -> Analysis:
@@ -85,21 +87,26 @@ def _worth(text: Text, topic: int, values: Floats) -> _Worth:
         return np.asarray(sums / np.where(totals > 0, totals, np.nan))
 
     (name, _, _, is_phrase), total, offsets = text.topics[topic], values.sum(axis=0), text.offsets[topic]
+    values_read = text.numbers.get(topic, np.full(len(total), np.nan))
+    known = values_read[values_read == values_read]
+    levels, spread = (values_read - known.mean(), known.std() or 1) if len(known) else (values_read, 1)
     return _Worth(
         f'"{name}"' if is_phrase else name,
         np.array([mean(one, np.ones(len(one))) for one in values]),
         np.nan_to_num(mean(total, text.is_recent)),
-        mean(np.nan_to_num(offsets), total * (offsets == offsets)),
+        np.minimum(np.abs(np.nan_to_num(mean(np.nan_to_num(levels), levels == levels))) / spread, 1),
+        np.array([mean(np.nan_to_num(one), total * (one == one)) for one in (levels, offsets)]),
     )
 
 
 def _standing(text: Text, kind: str, owner: int, worths: list[_Worth], moments: Moments) -> Standing:
     ranked = sorted(worths, key=lambda one: -one.means[:, owner].sum())
     popular, emerging, anomalous = ranked[0].means[:, owner].round(3).tolist()
-    value, offsets = popular + emerging + anomalous, (float(f"{one.offsets[owner]:.3g}") for one in ranked)
+    value = popular + emerging + anomalous
+    # Two sensors that are tied surprise alike. The one whose level has moved is the likelier cause.
     drivers = (
-        Driver(one.name, round(float(one.means[:, owner].sum()), 3), offset if offset == offset else None)
-        for one, offset in zip(ranked[:MOST_DRIVERS], offsets, strict=False)
+        Driver(one.name, round(float(one.means[:, owner].sum()), 3), *map(_figure, one.differences[:, owner]))
+        for one in sorted(ranked[:MOST_DRIVERS], key=lambda one: -one.means[:, owner].sum() * (1 + one.shifts[owner]))
     )
     return Standing(
         asset=text.assets[owner],
@@ -114,3 +121,7 @@ def _standing(text: Text, kind: str, owner: int, worths: list[_Worth], moments: 
         siblings=len(text.assets) - 1,
         moments=len(moments.times),
     )
+
+
+def _figure(value: float) -> float | None:
+    return float(f"{value:.3g}") if value == value else None

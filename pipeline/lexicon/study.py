@@ -7,12 +7,13 @@ from msgspec import structs
 
 from interwoven.pipeline.containment import OnFailure, contained
 from interwoven.pipeline.fleet.neighbours import natural
-from interwoven.pipeline.lexicon.fusion import fuse_pages
+from interwoven.pipeline.lexicon.fusion import fuse_pages, respelled
 from interwoven.pipeline.lexicon.pages import page_of, system_of
 from interwoven.pipeline.lexicon.privacy import Privacy
 from interwoven.pipeline.lexicon.samples import Samples
 from interwoven.pipeline.lexicon.siblings import siblings_in
 from interwoven.pipeline.lexicon.standing import Analysis, score_siblings
+from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.fleet import FleetSettings
 from interwoven.schemas.knowledge import Page
 
@@ -28,7 +29,8 @@ class Steps(NamedTuple):
 class Author:
     """Keeps a page for each of an agent's assets. The parts of a system have one together."""
 
-    def __init__(self, settings: FleetSettings, samples: Samples, privacy: Privacy) -> None:
+    def __init__(self, settings: FleetSettings, samples: Samples, privacy: Privacy, site: str = "") -> None:
+        self._site = site
         self._settings, self._samples, self._privacy = settings, samples, privacy
         self.parts: dict[str, dict[str, Page]] = {}
         self.pages: dict[str, Page] = {}
@@ -37,7 +39,7 @@ class Author:
         sampled, system = self._samples.by_name.get(asset), system_of(asset, self._settings)
         parts = self.parts.setdefault(system, {})
         if page := sampled and page_of(asset, sampled, self._settings, self._privacy, self._samples.window):
-            parts[asset] = structs.replace(page, asset=system)
+            parts[asset] = structs.replace(page, asset=system, site=self._site if system == asset else "")
         else:
             parts.pop(asset, None)
         if parts:
@@ -65,14 +67,17 @@ class Comparison:
             return
         self._given, fused, scored = pages, dict[str, Page](), {}
         with contained("the fusion", self._on_failure):
-            fused = {name: page for name, page in self._steps.fuse(list(pages)).items() if _has_words(page)}
+            if not isinstance(joined := self._steps.fuse(list(pages)), Mapping):
+                raise InterwovenError(f"fuse must return a page for each asset, by name, not {type(joined).__name__}")
+            fused = respelled({name: page for name, page in joined.items() if _has_words(page)})
         for kind, names in (kinds := siblings_in(fused, self._settings)).items():
             own, earlier = {name: fused[name] for name in names}, (one._scored.get(kind) for one in (self, self._like))
             if known := next((one for one in earlier if one and one[0] == own), None):
                 scored[kind] = known
                 continue
             with contained(kind, self._on_failure):
-                found = self._steps.score(kind, own)
+                if not isinstance(found := self._steps.score(kind, own), Analysis):
+                    raise InterwovenError(f"score must return an Analysis, not {type(found).__name__}")
                 scored[kind] = own, found if with_moments else found._replace(moments={})
             yield len(scored) / len(kinds)
         parts = [scored[kind][1] for kind in sorted(scored, key=natural)]

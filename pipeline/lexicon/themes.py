@@ -23,11 +23,14 @@ LINKS_EACH = 6
 # A theme is said when one of its strongest links is.
 TELLING_LINKS = 16
 
-# It is emerging if it is said this many times as often of late as before.
+# It is emerging if it is said this many times as often of late as before, and in this many moments.
 GROWTH = 3
+FEWEST_RECENT = 10
 
-# It is anomalous if this share of the siblings, or just one, say most of it, or if it is said in this share of moments.
+# It is anomalous if this share of the siblings, or just one, say most of it.
 FEW = 0.1
+
+# Among three assets or fewer, it is anomalous if it is said in this share of the moments.
 SELDOM = 0.01
 
 # The topics and the assets that are given of it.
@@ -95,13 +98,14 @@ def _theme(text: Text, kind: str, graph: nx.Graph[int]) -> Theme:
     main = order[: np.searchsorted(rates[order].cumsum(), rates.sum() / 2, "right") + 1]
     is_few = len(rates) > 3 and len(main) <= max(FEW * len(rates), 1)
     lately, before = (is_said[rows].sum() / max(rows.sum(), 1) for rows in (text.is_recent, ~text.is_recent))
-    is_odd = is_few or is_said.mean() < SELDOM
+    is_odd = is_few if len(rates) > 3 else is_said.mean() < SELDOM
+    is_new = lately >= GROWTH * before and is_said[text.is_recent].sum() >= FEWEST_RECENT
     weights = Counter[int]()
     for weight, *pair in links:
         weights.update({word // CODES: -weight for word in pair})
     return Theme(
         kind=kind,
-        category="emerging" if lately >= GROWTH * before else "anomalous" if is_odd else "popular",
+        category="emerging" if is_new else "anomalous" if is_odd else "popular",
         words=tuple(
             _spelled(text.topics[topic], sorted(word % CODES - 1 for word in graph if word // CODES == topic))
             for topic, _ in weights.most_common(SHOWN)

@@ -23,6 +23,9 @@ SET_ASIDE = 1 / 7
 LEAST_SURPRISE = 0.02
 DOUBT = 32
 
+# Fewer siblings than these do not show how much healthy machines differ, so values are less in proportion.
+ENOUGH_SIBLINGS = 12
+
 # A sensor's word by itself counts as this share of all its pairs. An event's counts in full, being rare.
 ALONE = 1 / 3
 
@@ -56,7 +59,7 @@ def values_of(text: Text, themes: Themes, topic: int) -> Floats:
         add(own, text.codes[other], np.where(is_within, themes.categories[other], ANOMALOUS), 1 / (len(partners) + 1))
     alone = text.offset_codes[topic]
     add(alone, alone, np.full((CODES, CODES), ANOMALOUS), 1 if text.topics[topic].is_phrase else ALONE)
-    return values
+    return values * min((len(sizes) - 1) / ENOUGH_SIBLINGS, 1) if len(text.assets) > 1 else values
 
 
 def _usual(means: Floats) -> Floats:

@@ -54,6 +54,7 @@ class Text(NamedTuple):
     voices: Ints  # Each is judged by all the others: an asset, or else a stretch of time.
     topics: list[Topic]
     codes: Codes  # [topic, moment]
+    numbers: dict[int, Floats]  # The values of the topics that have ranges.
     offsets: Floats  # [topic, moment]: how far a sensor is from what its siblings' other sensors would have it read.
     offset_codes: Codes  # Those as words. A topic without any has its own words here.
 
@@ -86,13 +87,14 @@ def text_of(pages: Mapping[str, Page]) -> Text:
     for at, own_offsets in _offsets(numbers).items():
         offsets[at], offset_codes[at] = own_offsets, _ranged(own_offsets)[0]
     return Text(
-        assets=[page.asset for page, _ in spoken],
+        assets=[name for name, rows in zip(pages, kept, strict=True) if np.any(rows)],
         owners=owners,
         times=np.concatenate([page.times[rows] for page, rows in spoken]),
         is_recent=ages >= 1 - RECENT,
         voices=owners if len(spoken) > 1 else (ages * min(STRETCHES, len(ages)) + 1e-9).astype(np.int64),
         topics=topics,
         codes=np.array(codes),
+        numbers=numbers,
         offsets=offsets,
         offset_codes=offset_codes,
     )

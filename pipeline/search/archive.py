@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 
 from msgspec import Struct, structs
 
@@ -28,18 +29,32 @@ class Past(Struct, frozen=True):
     alert: Alert  # Without its evidence.
     signature: Signature
 
+    def told(self, privacy: Privacy) -> Signature | None:
+        """Without its private sensors. None if its asset or its first suspect is private."""
+        if any(map(privacy.hides, (self.alert.asset, *self.alert.suspects[:1]))):
+            return None
+        return {name: weight for name, weight in self.signature.items() if not privacy.hides(name.partition(": ")[2])}
 
-def signature_of(alert: Alert, privacy: Privacy | None = None) -> Signature:
-    """Names are taken as their words, so that `Bearing Temp` at one site is `bearing_temp` at another."""
+
+def signature_of(alert: Alert) -> Signature:
     parts = [(name, "suspect", SUSPECT / rank) for rank, name in enumerate(alert.suspects[:MOST_SUSPECTS], 1)]
     directions = dict.fromkeys((one.sensor, "high" if one.actual > one.expected else "low") for one in alert.evidence)
     parts += [(name, direction, DIRECTION / rank) for rank, (name, direction) in enumerate(directions, 1)]
-    told = (part for part in reversed(parts) if not (privacy and privacy.hides(part[0])))
-    return {alert.kind: KIND} | {f"{what}: {' '.join(words_in(name)) or name}": weight for name, what, weight in told}
+    return {alert.kind: KIND} | {f"{what}: {name}": weight for name, what, weight in reversed(parts)}
+
+
+def _spelled(signature: Signature) -> Signature:
+    return {_words(name): weight for name, weight in sorted(signature.items(), key=lambda pair: pair[1])}
+
+
+@lru_cache(50_000)
+def _words(name: str) -> str:
+    return " ".join(words_in(name))
 
 
 def similarity(one: Signature, other: Signature) -> float:
-    """The cosine."""
+    """The cosine. Names count as their words, so that `Bearing Temp` at one site is `bearing_temp` at another."""
+    one, other = _spelled(one), _spelled(other)
     shared = sum(weight * other.get(name, 0) for name, weight in one.items())
     return round(shared / (math.hypot(*one.values()) * math.hypot(*other.values()) or 1), 3)
 
@@ -72,7 +87,7 @@ class Archive:
 
     def matches(self, signature: Signature, but: str, most: int, privacy: Privacy | None = None) -> list[Match]:
         """One whose asset or first suspect is private is not told, and nor is a text with a private word."""
-        hides = privacy.hides if privacy else lambda text: False
+        hides = (privacy := privacy or Privacy(())).hides
         scored = ((similarity(signature, one.signature), one.alert) for one in self.by_name.values())
         found = (
             Match(
@@ -87,6 +102,6 @@ class Archive:
                 note=WITHHELD if hides(alert.note) else alert.note,
             )
             for score, alert in scored
-            if score >= LEAST_SIMILARITY and alert.id != but and not any(map(hides, (alert.asset, *alert.suspects[:1])))
+            if score >= LEAST_SIMILARITY and alert.id != but and self.by_name[alert.id].told(privacy)
         )
         return closest(found, most)

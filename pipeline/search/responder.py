@@ -10,6 +10,7 @@ from interwoven.pipeline.lexicon.privacy import Privacy
 from interwoven.pipeline.search.archive import Archive
 from interwoven.pipeline.search.policies import POLICIES, best_for
 from interwoven.pipeline.search.relay import Graph, Packets, Relay
+from interwoven.schemas.fleet import FleetSettings
 from interwoven.schemas.search import Query, Reply
 
 # Searches that are remembered. One lasts seconds.
@@ -17,14 +18,22 @@ MOST_SEARCHES = 256
 
 
 class Responder:
-    def __init__(self, name: str, archive: Archive, privacy: Privacy) -> None:
-        self._name, self._archive, self._privacy = name, archive, privacy
+    def __init__(self, settings: FleetSettings, archive: Archive) -> None:
+        self._name, self._peers, self._archive = settings.name, settings.peers, archive
+        self._privacy = Privacy(settings.private)
         self._relays: OrderedDict[str, tuple[list[str], Relay]] = OrderedDict()
 
     def answer(self, query: Query, network: Mapping[str, list[str]]) -> list[Query | Reply]:
         """`network` has the peers of each agent. A packet for another, or from one that is no peer, gets nothing."""
         if query.path[-1] != self._name:
             return []
+        unlinked = tuple(one for one in self._peers if one not in network[self._name])
+        reply = Reply(id=query.id, path=query.path, matches=[], forwarded=(), agents=len(network), unlinked=unlinked)
+        if len(query.path) == 1:
+            past = self._archive.by_name.get(query.alert)
+            if not (signature := past and past.told(self._privacy)):
+                return [structs.replace(reply, declined="private" if past else "unknown")]
+            query = structs.replace(query, signature=signature)
         if query.id not in self._relays:
             places = {name: at for at, name in enumerate(sorted(network))}
             graph = Graph.of([[places[peer] for peer in network[name]] for name in places])
@@ -43,6 +52,6 @@ class Responder:
         peers = tuple(names[at] for at in paths[:, -1])
         found = self._archive.matches(query.signature, query.alert, query.most, self._privacy) if is_new else []
         matches = [structs.replace(one, hops=hops) for one in found]
-        reply = Reply(id=query.id, path=query.path, matches=matches, forwarded=peers, agents=len(names))
+        reply = structs.replace(reply, matches=matches, forwarded=peers)
         visited = tuple(sorted({*told, *peers}))
         return [reply, *(structs.replace(query, path=(*query.path, peer), visited=visited) for peer in peers)]

@@ -42,6 +42,5 @@ def verify_cleanup(admin: Any, topic: str, wanted: str) -> None:
 
 
 def missing(topic: str) -> InterwovenError:
-    return InterwovenError(
-        f"the topic {topic} does not exist, or may not be seen: run `interwoven topics create` first"
-    )
+    advice = "check the prefix or the --config that names it, or run `interwoven topics create` first"
+    return InterwovenError(f"the topic {topic} does not exist, or may not be seen: {advice}")

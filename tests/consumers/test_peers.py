@@ -137,7 +137,7 @@ def sites(cluster, tmp_path):
         site.stop()
 
 
-def test_an_incident_two_hops_away_is_found_with_its_note_even_after_its_alert_has_expired(sites):
+def test_an_incident_two_hops_away_is_found_with_its_note_even_after_its_alert_has_expired(sites, cluster, tmp_path):
     far, near = sites["three"], sites["two"]
     agents = {name: site.serve([*COMMAND, "fleet", "run"], ready=False) for name, site in sites.items()}
     for site in (far, near):
@@ -163,6 +163,9 @@ def test_an_incident_two_hops_away_is_found_with_its_note_even_after_its_alert_h
     assert "note: what ailed old-pump" in eventually(
         lambda: out if "hops" in (out := near.run("fleet", "similar", asked).stdout) else ""
     )
+    namesake = config(tmp_path, "three", shared_prefix=cluster.settings.topic_prefix)
+    refused = interwoven("fleet", "run", *near.flags[:4], "--metrics-port=0", "--config", namesake, check=False)
+    assert (refused.returncode, "is named three too" in refused.stderr) == (1, True)
     assert "there is no alert 'nope'" in near.run("fleet", "similar", "nope", check=False).stderr
 
 

@@ -14,7 +14,7 @@ from tests.feeds import at, biased, rig
 from tests.programs import interwoven
 
 
-def rigs(count=8, rows=1000):
+def rigs(count=13, rows=1000):
     return {f"rig-{number}": rig(rows, number) for number in range(count)}
 
 
@@ -28,6 +28,11 @@ def test_the_faulty_sensor_is_named_with_its_error_and_healthy_machines_do_not_s
     assert (first.asset, first.kind, first.siblings, first.sensors[0].sensor) == ("pump-2", "pump", 14, "current")
     assert first.sensors[0].offset == pytest.approx(0.1 * 45, rel=0.25)
     assert (first.anomalous > 0.8 * first.value > 3, max(one.value for one in others) < 3) == (True, True)
+
+
+@pytest.mark.parametrize("siblings", [3, 5])
+def test_in_a_small_healthy_fleet_nothing_stands_out(siblings):
+    assert max(compared(fleet(seed, assets=2 * siblings)).assets[0].value for seed in range(5)) < 3
 
 
 def test_a_new_fault_is_emerging_and_its_moments_show_when_it_began():
@@ -79,14 +84,19 @@ def test_fusion_and_scoring_can_be_replaced():
 
 
 def test_doubts_are_said_and_nothing_to_compare_is_an_error():
-    with pytest.warns(UserWarning, match="asset: no siblings.*asset: too few moments"):
+    with pytest.warns(UserWarning, match="asset: no siblings.*asset: under 100 moments"):
         analyze(rig(80))
+    keys = {"private": ["fan"], "siblings": {"big": ["big*"]}, "systems": ["ship"]}
+    with pytest.warns(UserWarning, match=r"odd of rig-0: a sensor that no.*private: fan; .* matches big\*, ship"):
+        analyze(rigs(3, 200) | {"rig-0": rig(200).assign(odd=1)}, fleet=keys)
+    with pytest.raises(InterwovenError, match="pairs of time and text"):
+        analyze(rigs(3, 200), events={"rig-0": ["x"]})
     with pytest.raises(InterwovenError, match="nothing to compare"):
         analyze(rigs(2, 200), fleet={"private": ["rig"]})
 
 
 def test_the_command_prints_the_same_for_any_number_of_agents(tmp_path):
-    tables, log = rigs(6, 400), tmp_path / "log.csv"
+    tables, log = rigs(9, 400), tmp_path / "log.csv"
     tables["rig-2"] = biased(tables["rig-2"], "flow", 4, 0)
     for name, frame in tables.items():
         frame.assign(mode=np.repeat(["RUN", "EASY"], 200)).to_csv(tmp_path / f"{name}.csv")
@@ -97,4 +107,4 @@ def test_the_command_prints_the_same_for_any_number_of_agents(tmp_path):
     assert (others, json.loads(one)["assets"][0]["asset"], "zu heiss" in one) == ([one, one], "rig-2", True)
     done = interwoven(*command, "--moments", tmp_path / "out.jsonl")
     assert (done.stdout.splitlines()[0], "read from message" in done.stderr) == ("Unlike the others: rig-2.", True)
-    assert pd.read_json(tmp_path / "out.jsonl", lines=True).groupby("asset").size().tolist() == [400] * 6
+    assert pd.read_json(tmp_path / "out.jsonl", lines=True).groupby("asset").size().tolist() == [400] * 9

@@ -52,7 +52,9 @@ def test_scores_are_from_the_latest_rows_which_the_rule_has_not_seen():
 def test_two_causes_give_two_rules_and_a_rule_reads_as_a_condition():
     columns, random = table(1)
     columns["mode=run up"], columns["flow [m³/h]"] = 1.0 * (random.random(3000) < 0.2), columns.pop("other")
-    rules = distil(columns, (columns["mode=run up"] == 1) | (columns["flow [m³/h]"] > 4), states=["mode"])
+    rules = distil(
+        columns, (columns["mode=run up"] == 1) | (columns["flow [m³/h]"] > 4), states={"mode": ["run up", "off"]}
+    )
     assert list(map(str, rules)) == ['mode == "run up"', "`flow [m³/h]` > 4"]
     assert [parse_condition(str(one)).clauses[0].column for one in rules] == ["mode=run up", "flow [m³/h]"]
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from interwoven.pipeline.lexicon.fusion import fuse_pages
+from interwoven.pipeline.lexicon.fusion import fuse_pages, respelled
 from interwoven.pipeline.lexicon.library import Library
 from interwoven.pipeline.lexicon.privacy import Privacy
 from interwoven.pipeline.lexicon.samples import Samples
@@ -114,7 +114,15 @@ def test_event_text_becomes_pairs_of_words_at_its_moment():
 
 def test_no_private_sensor_state_event_or_asset_is_on_a_page():
     events = [(0, "batch for ACME started"), (STEP, "door open")]
-    own = summary(x=[1, 2], Dose_Acme=[1, 2], recipe_7=[3, 4], job=["acme 12", "plain"], events=events)
+    own = summary(
+        x=[1, 2],
+        Dose_Acme=[1, 2],
+        AcmeFlow=[1, 2],
+        acme2=[1, 2],
+        recipe_7=[3, 4],
+        job=["acme 12", "plain"],
+        events=events,
+    )
     pages = pages_of(own, summary("lab/acme-rig", x=[1, 2]), private=("acme", "recipe*"))
     text = msgspec.json.encode(pages).decode().lower()
     assert [word for word in ("acme", "recipe", "batch") if word in text] == []
@@ -129,13 +137,27 @@ def test_the_parts_of_a_system_are_linked_by_their_moments_across_agents():
     engine = pages_of(
         summary("ship-1/engine", temp=[1, 2, 3]), summary("ship-10/engine", temp=[1]), systems=("ship-1",)
     )
-    power = pages_of(summary("ship-1/power", first=2, volts=[7, 8]), systems=("ship-1",), name="other")
+    power = pages_of(summary("ship-1/power", first=2, volts=[7, 8]), systems=("ship-*",), name="other")
     fused = fuse_pages([*engine.values(), *power.values()])
     assert list(fused) == ["ship-1", "ship-10/engine"]
     assert {name: np.nan_to_num(one.values).tolist() for name, one in fused["ship-1"].sensors.items()} == {
         "engine.temp": [1, 2, 3, 0],
         "power.volts": [0, 0, 7, 8],
     }
+
+
+def test_one_name_at_two_sites_is_two_machines_and_two_spellings_are_one_sensor():
+    [one], [other] = (pages_of(summary("pump-1", **{name: [1, 2]})).values() for name in ("OilTemp", "oil_temp"))
+    pages = [
+        structs.replace(one, site="north"),
+        structs.replace(other, site="south"),
+        structs.replace(one, asset="pump-2"),
+    ]
+    fused = respelled(fuse_pages(pages))
+    assert {name: list(page.sensors) for name, page in fused.items()} == {
+        name: ["OilTemp"] for name in ("north/pump-1", "south/pump-1", "pump-2")
+    }
+    assert list(siblings_in(fused, FleetSettings())) == ["pump"]
 
 
 def test_siblings_are_those_with_mostly_the_same_sensors_unless_the_settings_say():

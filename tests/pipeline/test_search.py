@@ -13,13 +13,17 @@ from benchmarks.search.networks import Searches, Trial, trials
 from benchmarks.search.training import extracted
 from interwoven.pipeline.lexicon.privacy import Privacy
 from interwoven.pipeline.search import archive as archives
-from interwoven.pipeline.search.archive import Archive, signature_of
+from interwoven.pipeline.search.archive import Archive, Past, signature_of
 from interwoven.pipeline.search.policies import POLICIES, by_rules
 from interwoven.pipeline.search.relay import Graph
 from interwoven.pipeline.search.responder import Responder
-from interwoven.schemas.alert import AlertEvent
+from interwoven.schemas.alert import Alert, AlertEvent
+from interwoven.schemas.fleet import FleetSettings
 from interwoven.schemas.search import Query
 from tests.feeds import at, biased, monitored, paging, rig
+
+BLANK = {"id": "a", "asset": "x", "kind": "relation_broken", "severity": "warning", "fired_at": at(0), "onset": at(0)}
+BLANK |= {"suspects": ("x",), "summary": "", "evidence": ()}
 
 
 def incident(sensor, by, seed=0, names=str, **changes):
@@ -61,13 +65,21 @@ def test_private_words_are_in_neither_a_question_nor_an_answer():
     archive = archive_of(alert, structs.replace(alert, id="2", asset="acme-1"), incident("rpm", 90, id="3"))
     [found] = archive.matches(signature_of(alert) | signature_of(incident("rpm", 90)), "", 5, privacy)
     assert (found.id, found.note, "rpm" in repr(found), "rpm" in alert.summary) == (alert.id, "(withheld)", False, True)
-    assert ("rpm" in str(signature_of(alert)), "rpm" in str(signature_of(alert, privacy))) == (True, False)
+    responder = Responder(FleetSettings(name="a", peers=("b", "typo"), private=("acme", "rpm")), archive)
+    told, *declined = (
+        responder.answer(Query(id=one, path=("a",), alert=one), {"a": ["b"], "b": ["a"]})
+        for one in (alert.id, "2", "3", "nope")
+    )
+    assert ("rpm" in str(signature_of(alert)), "rpm" in repr(told), "flow" in str(told[1].signature)) == (1, 0, 1)
+    assert ([one.declined for [one] in declined], told[0].unlinked) == (["private", "private", "unknown"], ("typo",))
 
 
 def live(graph, asker, policy, depth=7):
     """The paths of the packets, with one responder for each agent."""
     network = {f"{one:03}": [f"{peer:03}" for peer in graph[one]] for one in graph}
-    agents = {name: Responder(name, Archive(name), Privacy(())) for name in network}
+    known = Archive("site")
+    known.put("a", Past(1, Alert(**BLANK), {"kind": 1}))
+    agents = {name: Responder(FleetSettings(name=name), known) for name in network}
     waiting, paths = (
         deque([Query(id="q", path=(f"{asker:03}",), alert="a", signature={}, policy=policy, depth=depth)]),
         [],
@@ -111,7 +123,7 @@ def test_by_default_every_agent_of_a_small_network_is_asked_and_no_link_is_used_
 
 
 def test_a_packet_from_an_agent_that_is_no_peer_gets_no_answer():
-    responder, network = Responder("a", Archive("a"), Privacy(())), {"a": ["b"], "b": ["a", "c"], "c": ["b"]}
+    responder, network = Responder(FleetSettings(name="a"), Archive("a")), {"a": ["b"], "b": ["a", "c"], "c": ["b"]}
     asked = [Query(id="q", path=(*path, "a"), alert="x", signature={}) for path in ("c", "z", "zb", "cb")]
     assert [len(responder.answer(one, network)) for one in asked] == [0, 0, 0, 1]
 

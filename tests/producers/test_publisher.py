@@ -53,7 +53,7 @@ def test_unacknowledged_bytes_stay_within_the_buffer(cluster, monkeypatch):
 
 
 def test_topics_are_created_once_and_verified_after(cluster):
-    assert interwoven("topics", "create", *cluster.flags, "--partitions", 3).stdout.count("created") == 7
+    assert interwoven("topics", "create", *cluster.flags, "--partitions", 3).stdout.count("created") == 8
     assert f"{cluster.topics.readings}: verified, 3 partitions" in interwoven("topics", "create", *cluster.flags).stdout
     with pytest.raises(InterwovenError, match="has 3 partitions, not 5"):
         cluster.create_topics(5)
