@@ -12,10 +12,11 @@ stack: .venv/.runs
 
 # Many tests wait for a broker, so three processes fill two cores.
 test: kernels
-	$(BIN)/python -m pytest -n 3 --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 3 --dist worksteal
 
-# Otherwise each test process compiles them for itself.
+# Otherwise each test process compiles them for itself, and under PYTHONDONTWRITEBYTECODE every module too.
 kernels: .venv/.develops
+	$(BIN)/python -m compileall -q interwoven consumers pipeline producers schemas benchmarks
 	$(BIN)/interwoven compile
 
 lint: .venv/.develops

@@ -1,10 +1,10 @@
 """What the page and the studio show of where an asset runs, and of where it was abnormal."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib import colormaps
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
 from interwoven.pipeline.compiled import Floats
@@ -21,6 +21,9 @@ MAP_LEGEND = (
 )
 
 PLANES_ACROSS = 6
+
+_MIDDLES = np.column_stack(np.divmod(np.arange(UNITS), SIDE)[::-1]) + 0.5
+_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
 class Conditions(NamedTuple):
@@ -59,22 +62,19 @@ def conditions_of(model: Model, frames: Frames, most_planes: int) -> Conditions:
 
 @as_svg
 def _chart(found: OperatingMap, normal: Floats, abnormal: Floats) -> Figure:
-    figure = Figure((WIDTH, 4), layout="constrained")
-    left, *others = figure.subplots(1, 3)
-    _grid(left, found, u_matrix(found.units), "Greys", vmin=0, vmax=1.5 * u_matrix(found.units).max() or 1)
-    left.set_title("U-matrix: darker where neighbours differ")
-    zones, (rows, columns) = np.frombuffer(found.zones, np.uint8), np.divmod(np.arange(UNITS), SIDE)
+    sheet, heights = _Sheet(found, across=3, down=1, heading=0.9), u_matrix(found.units)
+    sheet.tile(0, "U-matrix: darker where neighbours differ", colormaps["Greys"](heights / (1.5 * heights.max() or 1)))
+    zones = np.frombuffer(found.zones, np.uint8)
     for zone in np.unique(zones).tolist():
-        own = np.flatnonzero(zones == zone)
-        middle = own[np.hypot(rows[own] - rows[own].mean(), columns[own] - columns[own].mean()).argmin()]
+        own = _MIDDLES[zones == zone]
+        x, y = own[np.linalg.norm(own - own.mean(axis=0), axis=1).argmin()]
         badge = {"boxstyle": "circle", "fc": "white", "ec": ACTUAL}
-        left.text(columns[middle], rows[middle], str(zone + 1), ha="center", va="center", fontweight="bold", bbox=badge)
+        sheet.axes.text(x, y, str(zone + 1), ha="center", va="center", fontweight="bold", bbox=badge)
     kinds = ("Normal frames", normal, ACTUAL), ("Frames of incidents", abnormal, SEVERITIES["critical"])
-    for axes, (title, hits, colour) in zip(others, kinds, strict=True):
-        _grid(axes, found, np.zeros(UNITS), "Greys", vmin=-0.06, vmax=1)
-        axes.scatter(columns[hits > 0], rows[hits > 0], 450 * hits[hits > 0] / (hits.max() or 1), colour, lw=0)
-        axes.set_title(f"{title}: {hits.sum():,.0f}")
-    return figure
+    for place, (title, hits, colour) in enumerate(kinds, 1):
+        x, y = (sheet.tile(place, f"{title}: {hits.sum():,.0f}") + _MIDDLES[hits > 0]).T
+        sheet.axes.scatter(x, y, 450 * hits[hits > 0] / (hits.max() or 1), colour, lw=0)
+    return sheet.figure
 
 
 @as_svg
@@ -82,22 +82,35 @@ def _planes(found: OperatingMap, most: int) -> Figure:
     """Those of the sensors in rules come first."""
     named = {clause.column for one in found.regimes if one.rule for clause in one.rule.clauses}
     shown = sorted(enumerate(found.ranges.items()), key=lambda pair: pair[1][0] not in named)[:most]
-    rows = -(-len(shown) // PLANES_ACROSS)
-    figure = Figure((WIDTH, 2.15 * rows))
-    figure.subplots_adjust(0.005, 0.01, 0.995, 1 - 0.2 / rows, 0.06, 0.3)
-    for place, (at, (name, (low, high))) in enumerate(shown, 1):
-        axes = figure.add_subplot(rows, PLANES_ACROSS, place)
-        _grid(axes, found, found.units[:, at], "Blues", vmin=0, vmax=1.15)
-        axes.set_title(f"{label(name, 24)}\nlight {low:.4g}, dark {high:.4g}", fontsize=8.5)
-    return figure
+    sheet = _Sheet(found, PLANES_ACROSS, -(-len(shown) // PLANES_ACROSS), heading=2.4)
+    for place, (at, (name, (low, high))) in enumerate(shown):
+        title = f"{label(name, 22)}\nlight {low:.4g}, dark {high:.4g}"
+        sheet.tile(place, title, colormaps["Blues"](found.units[:, at] / 1.15))
+    return sheet.figure
 
 
-def _grid(axes: Axes, found: OperatingMap, values: Floats, colours: str, **limits: Any) -> None:
-    edges = np.arange(SIDE + 1) - 0.5
-    axes.pcolormesh(edges, edges, values.reshape(SIDE, SIDE), cmap=colours, antialiased=False, **limits)
-    zones = np.frombuffer(found.zones, np.uint8).reshape(SIDE, SIDE)
-    upright = [[(x + 0.5, y - 0.5), (x + 0.5, y + 0.5)] for y, x in np.argwhere(zones[:, 1:] != zones[:, :-1])]
-    level = [[(x - 0.5, y + 0.5), (x + 0.5, y + 0.5)] for y, x in np.argwhere(zones[1:] != zones[:-1])]
-    axes.add_collection(LineCollection([*upright, *level], colors="#1c2430", linewidths=1, capstyle="projecting"))
-    axes.set(aspect="equal", xlim=edges[[0, -1]], ylim=edges[[-1, 0]])
-    axes.set_axis_off()
+class _Sheet:
+    """Copies of the map side by side, each under a heading of this many units. They share axes, which are slow."""
+
+    def __init__(self, found: OperatingMap, across: int, down: int, heading: float) -> None:
+        self._across, self._pitch = across, np.array([SIDE + 0.4, SIDE + heading])
+        width, height = self._pitch * (across, down)
+        self.figure = Figure((WIDTH, WIDTH * height / width))
+        self.axes = self.figure.add_axes((0, 0, 1, 1), xlim=(-0.1, width - 0.1), ylim=(height - heading, -heading))
+        self.axes.set_axis_off()
+        zones = np.frombuffer(found.zones, np.uint8).reshape(SIDE, SIDE)
+        upright = [[(x + 1, y), (x + 1, y + 1)] for y, x in np.argwhere(zones[:, 1:] != zones[:, :-1])]
+        level = [[(x, y + 1), (x + 1, y + 1)] for y, x in np.argwhere(zones[1:] != zones[:-1])]
+        self._borders = np.reshape([*upright, *level], (-1, 2, 2))
+
+    def tile(self, place: int, title: str, colours: Floats | None = None) -> Floats:
+        """Returns its upper left corner."""
+        corner = np.asarray(self._pitch * divmod(place, self._across)[::-1])
+        squares = SIDE * _SQUARE[None] if colours is None else _MIDDLES[:, None] - 0.5 + _SQUARE
+        fill = "#f5f6f8" if colours is None else colours
+        self.axes.add_collection(PolyCollection(list(corner + squares), fc=fill, ec=fill, lw=0.3), autolim=False)
+        self.axes.add_collection(LineCollection(list(corner + self._borders), colors="#1c2430"), autolim=False)
+        self.axes.text(
+            corner[0], corner[1] - 0.25, title, va="bottom", size=10 if self._across < PLANES_ACROSS else 8.5
+        )
+        return corner

@@ -46,6 +46,7 @@ def objects():
 
 def test_after_the_images_compile_step_nothing_is_compiled(tmp_path):
     env = os.environ | {"NUMBA_CPU_NAME": IMAGE_ENV["NUMBA_CPU_NAME"], "NUMBA_CACHE_DIR": str(tmp_path / "built")}
+    env["NUMBA_OPT"] = "0"  # Which kernels are compiled matters here, and not how well.
     interwoven(*re.search(r"^RUN interwoven (.+?) &&", DOCKERFILE, re.MULTILINE)[1].split(), env=env)
     shutil.copytree(tmp_path / "built", tmp_path / "copy", copy_function=shutil.copyfile)  # As a pod does.
     biased(rig(3000), "flow", 20, 2000).to_csv(tmp_path / "pump.csv")

@@ -29,9 +29,10 @@ def test_an_operator_can_look_at_an_asset_and_act_on_it(cluster, tmp_path):
 
     act("ack", "--note", "on my way")
     assert worker.labelled("interwoven_alert_info", "acknowledged") == {("true",): 1}
-    assert "flow is " in eventually(
+    explained = eventually(
         lambda: worker.total("interwoven_checkpoints_total") and cluster.run("asset", "explain", NAME).stdout
     )
+    assert [part for part in ("flow is ", "Abnormal when", "Regimes", "regime: ") if part not in explained] == []
     cluster.run("asset", "export", NAME, "--out", tmp_path / "model.json")
     act("accept")
     refused = cluster.run("asset", "accept", NAME, check=False)

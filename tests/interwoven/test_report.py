@@ -49,6 +49,9 @@ def test_the_page_shows_each_incident_offline_and_names_stay_text(tmp_path):
         assert first.locator("table.quality").get_by_text("1 cell such as 'I/O Timeout'").is_visible()
         assert first.locator("table.equations").get_by_text(f"`{AWKWARD}` = 0.0").first.is_visible()
         assert {"rpm", "valve", "heat"} <= set(first.locator(".graph text").all_text_contents())
+        assert "% of the time was abnormal, in 2 incidents" in first.locator(".conditions").inner_text()
+        assert any(text.startswith("Frames of incidents: ") for text in first.locator(".map text").all_text_contents())
+        assert {"rpm", "valve"} <= set(first.locator(".planes text").all_text_contents())
         page.set_viewport_size({"width": 400, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
