@@ -1,3 +1,4 @@
+import gc
 import os
 import uuid
 
@@ -8,6 +9,9 @@ from tests.programs import Broker, Cluster
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
+
+# Each full collection goes through all that numba and pandas have loaded.
+gc.set_threshold(100_000)
 
 # A test's broker does not live long enough to repay Java's optimising compiler.
 os.environ.setdefault("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")

@@ -4,7 +4,7 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
@@ -24,6 +24,8 @@ SEVERITIES = {"warning": "#e08a00", "critical": "#d1342f"}
 
 WIDTH = 11  # Inches.
 
+_LEFT, _RIGHT, _BELOW = 0.85, 0.25, 0.5
+
 # A line is broken where its points are this many times their usual distance apart.
 GAP = 5
 
@@ -37,6 +39,7 @@ _STYLE: Any = {
     "axes.edgecolor": QUIET,
     "axes.formatter.useoffset": False,
     "axes.titlelocation": "left",
+    "axes.titley": 1,
     "axes.titlesize": 10,
     "grid.color": "#e8ebef",
     "legend.frameon": False,
@@ -62,6 +65,18 @@ def as_svg[**P](draw: Callable[P, Figure]) -> Callable[P, str]:
 
 def _shortened(path: re.Match[str]) -> str:
     return re.sub(r"(?<=\.\d)\d+|\s+(?=[LMz])|(?<=[LM]) ", "", path[0])
+
+
+def stacked(heights: Sequence[float], above: float = 0.32) -> tuple[Figure, list[Axes]]:
+    """Axes that share their time, with these heights and this room above each, in inches.
+
+    The margins are fixed, since fitting them to the labels takes longer than the drawing.
+    """
+    figure = Figure((WIDTH, whole := sum(heights) + above * len(heights) + _BELOW))
+    margins = {"left": _LEFT / WIDTH, "right": 1 - _RIGHT / WIDTH, "top": 1 - above / whole, "bottom": _BELOW / whole}
+    spacing = margins | {"hspace": above * len(heights) / sum(heights)}
+    rows = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights, gridspec_kw=spacing)
+    return figure, list(rows[:, 0])
 
 
 def label(name: str, longest: int = 40) -> str:

@@ -48,8 +48,7 @@ def known_fault(start: int, end: int) -> Span:
 
 @as_svg
 def relation_chart(sensor: str, view: View, thinned: Thinned, spans: Sequence[Span]) -> Figure:
-    figure = Figure((WIDTH, 4.2), layout="constrained")
-    top, bottom = figure.subplots(2, sharex=True, height_ratios=[3, 2])
+    figure, (top, bottom) = canvas.stacked([1.85, 1.2])
     (times, lower, _), (_, _, upper) = thinned["lower"], thinned["upper"]
     top.fill_between(*canvas.with_gaps(times, lower, upper), **_BAND, label="tolerance for one frame")
     line(top, thinned, "expected", EXPECTED, label="expected")
@@ -75,8 +74,7 @@ def relation_chart(sensor: str, view: View, thinned: Thinned, spans: Sequence[Sp
 
 @as_svg
 def timeline(scores: Thinned, incidents: Sequence[Span], others: Sequence[Span]) -> Figure:
-    figure = Figure((WIDTH, 2.6), layout="constrained")
-    axes, (times, _, highest) = figure.subplots(), scores["score"]
+    (figure, [axes]), (times, _, highest) = canvas.stacked([1.65], above=0.48), scores["score"]
     times, highest = canvas.with_gaps(times, np.maximum(highest, LOWEST_SCORE))
     axes.plot(times, highest, color=ACTUAL, label="score")
     axes.axhline(1, color=EXPECTED, ls="--", label="tolerance")
@@ -116,8 +114,7 @@ def fleet_timeline(results: Sequence[Backtest]) -> Figure:
 
 @as_svg
 def readings_chart(thinned: Thinned, sensors: Sequence[str], spans: Sequence[Span]) -> Figure:
-    figure = Figure((WIDTH, 0.5 + 1.05 * len(sensors)), layout="constrained")
-    rows = figure.subplots(len(sensors), sharex=True, squeeze=False)[:, 0]
+    figure, rows = canvas.stacked([0.73] * len(sensors))
     for axes, sensor in zip(rows, sensors, strict=True):
         line(axes, thinned, sensor, ACTUAL)
         axes.set_title(label(sensor, 70))

@@ -91,17 +91,24 @@ def distil(
     for rows in map(np.flatnonzero, (wanted, ~wanted)):
         is_held[rows[-math.ceil(HELD_OUT * len(rows)) :]] = True
     names, rules = list(columns), list[Rule]()
-    lesson = _Lesson(np.array([one[~is_held] for one in columns.values()], float), (weights * ~wanted)[~is_held])
+    lesson = _Lesson((table := np.array(list(columns.values()), float))[:, ~is_held], (weights * ~wanted)[~is_held])
     rest = brevity.rest * (left := (weights * wanted)[~is_held]).sum()
     while len(rules) < brevity.rules and np.count_nonzero(left) >= FEWEST_ROWS / 2 and left.sum() > rest:
         if not (cuts := lesson.conjunction(left, brevity)):
             break
-        left = left * ~lesson.picked(cuts)
+        left = left * ~_picked(table, cuts)[~is_held]
         clauses = tuple(_clause(names[cut.column], cut, states or {}) for cut in cuts)
-        picked = weights * is_held * Rule(clauses, 0, 0).holds(columns)
+        picked = weights * is_held * _picked(table, cuts)
         right = float(picked[wanted].sum())
         rules.append(Rule(clauses, right / float(picked.sum() or 1), right / float(weights[is_held & wanted].sum())))
     return rules
+
+
+def _picked(values: Floats, cuts: Sequence[_Cut]) -> Flags:
+    picked = np.ones(values.shape[1], bool)
+    for cut in cuts:
+        picked &= (np.greater if cut.is_above else np.less)(values[cut.column], cut.threshold)
+    return picked
 
 
 class _Lesson:
@@ -111,12 +118,6 @@ class _Lesson:
         self._sorted = np.take_along_axis(values, self._order, axis=1)
         self._is_known = self._sorted == self._sorted
         self._may_cut = self._sorted[:, 1:] > self._sorted[:, :-1]
-
-    def picked(self, cuts: Sequence[_Cut]) -> Flags:
-        picked = np.ones(self._values.shape[1], bool)
-        for cut in cuts:
-            picked &= (np.greater if cut.is_above else np.less)(self._values[cut.column], cut.threshold)
-        return picked
 
     def conjunction(self, wanted: Floats, brevity: Brevity) -> list[_Cut]:
         """The best single sensor may only stand in for the two that matter, so several are tried as a start."""
@@ -149,7 +150,7 @@ class _Lesson:
 
     def _scores(self, wanted: Floats, others: Sequence[_Cut]) -> Floats:
         """[below or above, column, place]: of the other clauses with a further one."""
-        picked, order = self.picked(others), self._order
+        picked, order = _picked(self._values, others), self._order
         right, wrong = (((one * picked)[order] * self._is_known).cumsum(axis=1) for one in (wanted, self._unwanted))
         below = _f_score(right[:, :-1], wrong[:, :-1], wanted.sum())
         above = _f_score(right[:, -1:] - right[:, :-1], wrong[:, -1:] - wrong[:, :-1], wanted.sum())
@@ -163,7 +164,7 @@ class _Lesson:
         return _Cut(float(own[side, first]), column, bool(side), (low + high) / 2, high - low)
 
     def _score(self, wanted: Floats, cuts: Sequence[_Cut]) -> float:
-        picked = self.picked(cuts)
+        picked = _picked(self._values, cuts)
         return float(_f_score(wanted[picked].sum(), self._unwanted[picked].sum(), wanted.sum()))
 
     def _rounded(self, wanted: Floats, cut: _Cut, others: Sequence[_Cut]) -> _Cut:

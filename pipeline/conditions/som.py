@@ -54,9 +54,8 @@ def trained(points: Floats) -> Floats:
 
 def distances(units: Floats, points: Floats) -> Floats:
     """[point, unit], squared and less the point's own length. A column that a point lacks does not count."""
-    is_known = points == points
-    lengths = (units**2).sum(axis=1) if is_known.all() else is_known @ (units**2).T
-    return np.asarray(lengths - 2 * np.where(is_known, points, 0) @ units.T)
+    known = np.hstack([np.where(is_known := points == points, points, 0), is_known], dtype="f4")
+    return np.asarray(known @ np.hstack([-2 * units, units**2], dtype="f4").T)
 
 
 def nearest(units: Floats, points: Floats) -> Ints:
@@ -71,27 +70,30 @@ def u_matrix(units: Floats) -> Floats:
 
 def clusters(units: Floats, points: Floats) -> Ints:
     """The cluster of each unit: k-means, each new centre from splitting the widest cluster, and k by the silhouette."""
-    won, centres = units[nearest(units, points)], points.mean(axis=0, keepdims=True)
+    hits, centres = np.bincount(nearest(units, points), minlength=len(units)), points.mean(axis=0, keepdims=True)
     found = [(LEAST_SILHOUETTE, np.zeros(len(units), np.int64))]
     for count in range(2, MOST_CLUSTERS + 1):
-        offsets = won - centres[own := nearest(centres, won)]
+        offsets = np.sqrt(hits)[:, None] * (units - centres[own := nearest(centres, units)])
         widest = np.bincount(own, (offsets**2).sum(axis=1)).argmax()
         along = 1e-3 * np.linalg.eigh(offsets[own == widest].T @ offsets[own == widest])[1][:, -1]
         centres = np.vstack([np.delete(centres, widest, axis=0), centres[widest] - along, centres[widest] + along])
         for _ in range(6):
-            centres = _moved(centres, won, np.eye(count))
-        if np.bincount(nearest(centres, won), minlength=count).min() >= LEAST_SHARE * len(points):
+            centres = _moved(centres, units, np.eye(count), hits)
+        if np.bincount(nearest(centres, units), hits, count).min() >= LEAST_SHARE * len(points):
             found.append((_silhouette(centres, points), nearest(centres, units)))
     enough = max(NEARLY * max(score for score, _ in found), LEAST_SILHOUETTE)
     return next(labels for score, labels in reversed(found) if score >= enough)
 
 
 # unit ← Σ pull(unit, winner)·point / Σ pull(unit, winner)
-def _moved(units: Floats, points: Floats, pull: Floats) -> Floats:
+def _moved(units: Floats, points: Floats, pull: Floats, hits: Ints | None = None) -> Floats:
+    """Each point counts as often as its `hits`."""
     winners, width = nearest(units, points), points.shape[1]
     cells = (winners[:, None] * width + np.arange(width)).ravel()
-    sums = np.bincount(cells, points.ravel(), units.size).reshape(units.shape)
-    weights = (pull @ np.bincount(winners, minlength=len(units)))[:, None]
+    sums = np.bincount(cells, (points if hits is None else points * hits[:, None]).ravel(), units.size).reshape(
+        units.shape
+    )
+    weights = (pull @ np.bincount(winners, hits, len(units)))[:, None]
     return np.asarray(np.divide(pull @ sums, weights, out=units.copy(), where=weights > 0))
 
 

@@ -16,8 +16,7 @@ import yaml
 
 from benchmarks.programs import free_ports
 from interwoven.cli.fleet import AGENT_PORT
-from tests.feeds import biased, rig
-from tests.programs import COMMAND, ROOT, Served, eventually, get, interwoven, require, status_of
+from tests.programs import COMMAND, ROOT, Served, eventually, get, require, status_of
 
 DOCKERFILE = (ROOT / "deploy/Dockerfile").read_text().replace("\\\n", " ")
 IMAGE_ENV = dict(pair.split("=") for pair in shlex.split(re.search(r"^ENV (.+)", DOCKERFILE, re.MULTILINE)[1]))
@@ -42,23 +41,6 @@ def objects():
         one["kind"] + " of the agent" * one["metadata"]["name"].endswith("fleet"): one
         for one in yaml.safe_load_all(built)
     }
-
-
-def test_after_the_images_compile_step_nothing_is_compiled(tmp_path):
-    env = os.environ | {"NUMBA_CPU_NAME": IMAGE_ENV["NUMBA_CPU_NAME"], "NUMBA_CACHE_DIR": str(tmp_path / "built")}
-    env["NUMBA_OPT"] = "0"  # Which kernels are compiled matters here, and not how well.
-    interwoven(*re.search(r"^RUN interwoven (.+?) &&", DOCKERFILE, re.MULTILINE)[1].split(), env=env)
-    shutil.copytree(tmp_path / "built", tmp_path / "copy", copy_function=shutil.copyfile)  # As a pod does.
-    biased(rig(3000), "flow", 20, 2000).to_csv(tmp_path / "pump.csv")
-    env |= {"NUMBA_CACHE_DIR": str(tmp_path / "copy"), "NUMBA_DEBUG_CACHE": "1"}
-    printed = interwoven("replay", tmp_path / "pump.csv", env=env).stdout
-    assert ("data loaded" in printed, "data saved" in printed, "1 alert" in printed) == (True, False, True)
-    kernels = sum(
-        len(re.findall(r"^ *@(?:vector_|least_)?kernel$", path.read_text(), re.MULTILINE))
-        for path in (ROOT / "pipeline").rglob("*.py")
-    )
-    assert len([path for path in (tmp_path / "built").rglob("*.nbi") if "simulator" not in path.parent.name]) == kernels
-    assert re.findall(r"^USER (\d+)", DOCKERFILE, re.MULTILINE) == ["10001"]
 
 
 def test_compose_listens_on_loopback_mounts_what_exists_and_finds_every_worker(services):

@@ -59,6 +59,12 @@ def test_two_causes_give_two_rules_and_a_rule_reads_as_a_condition():
     assert [parse_condition(str(one)).clauses[0].column for one in rules] == ["mode=run up", "flow [m³/h]"]
 
 
+def test_not_one_of_two_states_is_the_other_though_that_has_no_column():
+    is_auto = np.arange(60) % 3 > 0
+    [rule] = distil({"mode=AUTO": 1.0 * is_auto}, ~is_auto, states={"mode": ("AUTO", "BOOST")})
+    assert rule.scored == "mode == BOOST (precision 100%, coverage 100%)"
+
+
 @given(st.lists(st.tuples(st.sampled_from([0.0, 1.0, 1e-9, -3e20, 7.25, np.nan]), st.booleans()), max_size=80))
 def test_any_table_gives_rules_with_shares_for_scores(rows):
     values, wanted = np.array([one for one, _ in rows]), np.array([one for _, one in rows], bool)
