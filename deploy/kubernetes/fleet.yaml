@@ -45,8 +45,8 @@ spec:
           securityContext: *confined
           # For the default limits on assets and sensors. See docs/sizing.md.
           resources:
-            requests: {cpu: 250m, memory: 2Gi}
-            limits: {memory: 2Gi}
+            requests: {cpu: 250m, memory: 3Gi}
+            limits: {memory: 3Gi}
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 2
