@@ -14,7 +14,6 @@ from interwoven.pipeline.search.archive import Archive, signature_of
 from interwoven.producers.simulator.faults import Fault
 from interwoven.producers.simulator.machines import MACHINES
 from interwoven.producers.simulator.plant import Plant
-from interwoven.schemas.alert import AlertEvent
 from interwoven.schemas.times import DAY, HOUR, MINUTE
 
 SEEDS = 20
@@ -63,7 +62,7 @@ def similar() -> None:
     monitor.update_blocks(one for one in blocks if one.header.asset in truths)
     alerts = {one.asset: one for one in reversed(monitor.alerts) if one.pages}
     for alert in alerts.values():
-        archive.add(AlertEvent(change="opened", revision=1, partition=0, offset=0, alert=alert))
+        archive.add(alert)
     firsts = {name: archive.matches(signature_of(one), one.id, 1) for name, one in alerts.items()}
     same = sum(truths[one.asset] == truths[name] for name, found in firsts.items() for one in found)
     print(

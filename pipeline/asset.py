@@ -27,12 +27,13 @@ from interwoven.pipeline.ports import Output
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.residuals.program import as_it_stands, with_model
 from interwoven.pipeline.state import NEVER, SOUND, Arrays, address_table, widened
-from interwoven.pipeline.summaries.marks import sensor_of, with_marks
+from interwoven.pipeline.summaries.marks import with_marks
 from interwoven.pipeline.upkeep.study import Planner
 from interwoven.pipeline.upkeep.versions import Versions
 from interwoven.schemas.condition import parse_condition
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_SENSORS
+from interwoven.schemas.reading import sensor_of
 from interwoven.schemas.settings import AssetSettings
 from interwoven.schemas.times import parse_span
 

@@ -20,16 +20,10 @@ class Tap:
         """For one call of the kernel, which changes no model and stops at the next checkup at the latest."""
         [asset] = roster.by_name.values() or [None]
         model = asset and asset.running and asset.running.model
-        if (
-            asset
-            and model
-            and (self._reel.seen.shape[1], self._reel.values.shape[1])
-            != (
-                len(model.relations),
-                len(asset.columns),
-            )
-        ):
-            self._reel = new_reel(CHECKUP_FRAMES, len(model.relations), len(asset.columns))
+        if asset and model:
+            widths = len(model.relations), len(asset.columns)
+            if widths != (self._reel.seen.shape[1], self._reel.values.shape[1]):
+                self._reel = new_reel(CHECKUP_FRAMES, *widths)
         yield (reel := self._reel)
         used, reel.used[0] = reel.used[0], 0
         if model and used:

@@ -1,6 +1,7 @@
 """The JSON reading: what any Kafka client can send, keyed by asset."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -40,3 +41,8 @@ def is_state(text: str) -> bool:
 def state_column(sensor: str, state: str) -> str:
     """A sensor of text is framed as one on/off signal for each of its states."""
     return f"{sensor}={state}"
+
+
+def sensor_of(column: str, states: Iterable[str]) -> str:
+    """The sensor of text whose signal this is, or else the column itself."""
+    return next((sensor for sensor in states if column.startswith(f"{sensor}=")), column)

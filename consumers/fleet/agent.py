@@ -139,7 +139,7 @@ class Agent:
 
     def _take_alert(self, event: AlertEvent, record: Any) -> None:
         if self._is_own(event.alert.asset):
-            self.archive.add(event)
+            self.archive.add(event.alert, event.revision)
 
     def _take_knowledge(self, told: Card | Page, record: Any) -> None:
         if not self.exchange.take(told):

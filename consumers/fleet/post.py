@@ -34,8 +34,8 @@ class Inbox:
             connections.callback(self._consumer.close)
             self._asker, self.poller = Asker(settings), Poller(self._consumer, settings.topics.summaries)
             connections.callback(self._asker.close)
-            for topic in sorted(places.keys() - self._described().keys()):
-                raise missing(topic)
+            if lacking := places.keys() - self._described().keys():
+                raise missing(min(lacking))
             for topic in compacted:
                 self._asker.ask("checking the topics", partial(verify_cleanup, topic=topic, wanted="compact"))
             self.look()
@@ -56,8 +56,8 @@ class Inbox:
     def look(self) -> None:
         """For new partitions, new topics, and how far behind it is."""
         found, consumer = self._described(), self._consumer
-        for topic in sorted(self.places.keys() - found.keys()):
-            raise UnavailableError(f"Kafka does not know {topic} just now")
+        if lacking := self.places.keys() - found.keys():
+            raise UnavailableError(f"Kafka does not know {min(lacking)} just now")
         partitions = [TopicPartition(topic, at) for topic, one in found.items() for at in range(len(one["partitions"]))]
         ids = {topic: str(one.get("topic_id")) for topic, one in found.items()}
         with explained("looking at the topics"):

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from threading import Event
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -16,10 +16,12 @@ from interwoven.pipeline.lexicon.fusion import fuse_pages
 from interwoven.pipeline.lexicon.samples import LONGEST_EVENT
 from interwoven.pipeline.lexicon.standing import score_siblings
 from interwoven.pipeline.lexicon.study import Fuse, Score, Steps
-from interwoven.producers.files.events import Events
 from interwoven.schemas.fleet import AGENT_PORT
 from interwoven.schemas.settings import Settings, settings_from
 from interwoven.schemas.summary import Summary
+
+if TYPE_CHECKING:
+    from interwoven.producers.files.events import Events
 
 log = logging.getLogger(__name__)
 

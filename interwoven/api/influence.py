@@ -104,10 +104,11 @@ def study(
             and 2 * history.rows * min(buckets) < history.end - history.start
         )
         blocks = _held(history, min(buckets), max(one.end for one in histories)) if is_sparse else play([history])
-        bucketed = structs.replace(one, summary_every=one.summary_every or _bucket(history))
-        for summary in summaries_of(history.name, bucketed, settings, blocks) if one.has_roles else ():
-            tracks.add(summary, 0)
-            buckets |= {summary.step} if summary.outcomes else set()
+        if one.has_roles:
+            bucketed = structs.replace(one, summary_every=one.summary_every or _bucket(history))
+            for summary in summaries_of(history.name, bucketed, settings, blocks):
+                tracks.add(summary, 0)
+                buckets |= {summary.step} if summary.outcomes else set()
         on_share(done / len(histories) / 2)
     found = InfluenceStudy(settings.fleet, tracks)
     for share in found.update():

@@ -14,7 +14,7 @@ from interwoven.consumers.fleet.post import Outbox
 from interwoven.pipeline.search.archive import Archive, closest, signature_of
 from interwoven.producers.client.connecting import explained
 from interwoven.producers.client.polling import POLL_MS, Poller, open_consumer
-from interwoven.schemas.alert import Alert, AlertEvent
+from interwoven.schemas.alert import Alert
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.fleet import PolicyName
 from interwoven.schemas.search import MAX_HOPS, Match, Query, Reply
@@ -49,7 +49,7 @@ def find_similar(settings: Settings, identity: str, asking: Asking) -> Found:
     archive = Archive(fleet.name)
     for one in alerts.values():
         if matches_any(fleet.assets, one.asset):
-            archive.add(AlertEvent(change="updated", revision=1, partition=0, offset=0, alert=one))
+            archive.add(one)
     own = archive.matches(signature_of(alert), alert.id, asking.most)
     query = Query(
         id=secrets.token_hex(8),

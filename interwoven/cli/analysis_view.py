@@ -2,7 +2,7 @@
 
 from interwoven.api.analysis import Analysed
 from interwoven.cli.terminal import print_table
-from interwoven.pipeline.lexicon.standing import STANDS_OUT, Driver
+from interwoven.pipeline.lexicon.standing import STANDS_OUT, Driver, Standing
 from interwoven.schemas.wording import plain, some
 
 # Rows of each table. --json has them all.
@@ -14,11 +14,11 @@ def print_analysis(found: Analysed) -> None:
     new = [one.asset for one in found.assets if one.value < STANDS_OUT <= one.lately]
     print(plain(f"Unlike the others: {some(odd)}." if odd else "No asset stands out over the whole time."))
     print(*[plain(f"Only of late: {some(new)}.")] * bool(new), f"A value of {STANDS_OUT} or more stands out.", sep="\n")
-    shown = sorted(found.assets, key=lambda one: one.asset not in {*odd, *new})
+    shown = sorted(found.assets, key=lambda one: not _stands_out(one))
     rows = [
         [one.asset, one.kind, str(one.siblings)]
         + [f"{value:.2f}" for value in (one.value, one.popular, one.emerging, one.anomalous, one.lately)]
-        + [", ".join(map(_driver, one.sensors)) if max(one.value, one.lately) >= STANDS_OUT else ""]
+        + [", ".join(map(_driver, one.sensors)) if _stands_out(one) else ""]
         for one in shown
     ]
     _print_some(["asset", "kind", "siblings", "V", "P", "E", "A", "lately", "sensors (level, offset)"], rows)
@@ -29,6 +29,10 @@ def print_analysis(found: Analysed) -> None:
             for one in sorted(found.themes, key=lambda one: one.category == "popular")
         ]
         _print_some(["kind", "class", "moments", "mostly of", "words"], rows)
+
+
+def _stands_out(one: Standing) -> bool:
+    return max(one.value, one.lately) >= STANDS_OUT
 
 
 def _driver(one: Driver) -> str:

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import msgspec
 import typer
 from typer import Argument, Option
 
@@ -11,7 +10,7 @@ from interwoven.cli.logs import start_logging
 from interwoven.cli.options import Bootstrap, Config, LogFormat, MetricsHost, TopicPrefix, load_settings
 from interwoven.cli.reading import Files, read, with_file_flags
 from interwoven.cli.service import run_until_stopped, stop_on_signals
-from interwoven.cli.terminal import check_not_an_input, note, progress_bar, writing
+from interwoven.cli.terminal import check_not_an_input, note, print_json, progress_bar, writing
 from interwoven.schemas.fleet import AGENT_PORT, PolicyName
 from interwoven.schemas.search import MAX_HOPS, MAX_MATCHES
 from interwoven.schemas.times import SECOND, parse_duration
@@ -87,7 +86,7 @@ def analyze(
         with writing(moments) as file:
             found.moments.to_json(file, orient="records", lines=True, date_format="iso", force_ascii=False)
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode({"assets": found.assets, "themes": found.themes})).decode())
+        print_json({"assets": found.assets, "themes": found.themes})
     else:
         print_analysis(found)
 
@@ -135,6 +134,6 @@ def similar(
     for remark in found.notes:
         note(remark)
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode(found.matches)).decode())
+        print_json(found.matches)
     else:
         print_similar(found)

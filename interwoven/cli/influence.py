@@ -2,12 +2,11 @@
 
 from typing import Annotated, Any
 
-import msgspec
 from typer import Option
 
 from interwoven.cli.options import Config, Marked, Outcomes, load_settings
 from interwoven.cli.reading import Files, read, with_file_flags
-from interwoven.cli.terminal import note, print_table, progress_bar
+from interwoven.cli.terminal import note, print_json, print_table, progress_bar
 from interwoven.schemas.wording import plain
 
 
@@ -40,7 +39,7 @@ def influence(
         note(remark)
     found = studied.influences.found
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode(found)).decode())
+        print_json(found)
         return
     print(studied.verdict)
     if found:

@@ -2,12 +2,11 @@
 
 from typing import Annotated, Any
 
-import msgspec
 from typer import Option
 
 from interwoven.cli.options import Config, load_settings
 from interwoven.cli.reading import Files, read, with_file_flags
-from interwoven.cli.terminal import print_table
+from interwoven.cli.terminal import print_json, print_table
 from interwoven.schemas.times import format_time
 from interwoven.schemas.wording import counted, plain
 
@@ -38,7 +37,7 @@ def inspect(
             "files": [{"path": plain(str(path)), **read_as} for path, read_as in facts.items()],
             "notes": list(map(plain, notes)),
         }
-        print(msgspec.json.format(msgspec.json.encode(whole).decode()))
+        print_json(whole)
         return
     for path, read_as in facts.items():
         print(plain(str(path)))

@@ -26,6 +26,10 @@ def print_table(rows: list[list[str]]) -> None:
         print(f"  {'  '.join(map(str.ljust, row, widths, strict=True))}".rstrip())
 
 
+def print_json(value: object) -> None:
+    print(msgspec.json.format(msgspec.json.encode(value)).decode())
+
+
 def alert_json(alert: Alert) -> str:
     return msgspec.json.encode(alert).decode()
 

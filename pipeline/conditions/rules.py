@@ -8,7 +8,8 @@ import numpy as np
 from msgspec import Struct
 
 from interwoven.pipeline.compiled import Flags, Floats
-from interwoven.schemas.reading import state_column
+from interwoven.schemas.reading import sensor_of, state_column
+from interwoven.schemas.wording import in_formula
 
 # The latest part of the wanted rows, and of the others, is held out. Neighbours in time would flatter a rule.
 HELD_OUT = 1 / 3
@@ -36,7 +37,7 @@ class Clause(Struct, frozen=True):
 
     def __str__(self) -> str:
         """As `off_when` takes it."""
-        name = self.sensor if self.sensor.isidentifier() else f"`{self.sensor}`"
+        name = in_formula(self.sensor)
         if isinstance(self.value, str):
             return f"{name} {self.sign} " + (self.value if self.value.isidentifier() else f'"{self.value}"')
         return f"{name} {self.sign} {self.value:.12g}"
@@ -96,9 +97,10 @@ def distil(
     while len(rules) < brevity.rules and np.count_nonzero(left) >= FEWEST_ROWS / 2 and left.sum() > rest:
         if not (cuts := lesson.conjunction(left, brevity)):
             break
-        left = left * ~_picked(table, cuts)[~is_held]
+        is_picked = _picked(table, cuts)
+        left = left * ~is_picked[~is_held]
         clauses = tuple(_clause(names[cut.column], cut, states or {}) for cut in cuts)
-        picked = weights * is_held * _picked(table, cuts)
+        picked = weights * is_held * is_picked
         right = float(picked[wanted].sum())
         rules.append(Rule(clauses, right / float(picked.sum() or 1), right / float(weights[is_held & wanted].sum())))
     return rules
@@ -182,10 +184,10 @@ def _f_score(right: Any, wrong: Any, wanted: float) -> Any:
 
 
 def _clause(column: str, cut: _Cut, states: Mapping[str, Sequence[str]]) -> Clause:
-    for sensor, own in states.items():
-        if column.startswith(prefix := state_column(sensor, "")):
-            others = [one for one in own if one != column.removeprefix(prefix)]
-            if len(others) == 1 and not cut.is_above:
-                return Clause(sensor, "==", others[0])
-            return Clause(sensor, "==" if cut.is_above else "!=", column.removeprefix(prefix))
-    return Clause(column, ">" if cut.is_above else "<", cut.threshold)
+    if (sensor := sensor_of(column, states)) == column:
+        return Clause(column, ">" if cut.is_above else "<", cut.threshold)
+    state = column[len(sensor) + 1 :]
+    others = [one for one in states[sensor] if one != state]
+    if len(others) == 1 and not cut.is_above:
+        return Clause(sensor, "==", others[0])
+    return Clause(sensor, "==" if cut.is_above else "!=", state)

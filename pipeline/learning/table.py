@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from interwoven.pipeline.compiled import Flags, Floats, Ints
 from interwoven.pipeline.learning.needs import FEWEST_READINGS, is_counter
@@ -46,7 +47,7 @@ class Table:
         self.reach: Ints = frames - np.maximum.accumulate(np.where((marks == BREAK).any(axis=1), frames, -1)) - 1
         self.state = [names[column] in indicators or bool(seldom[column]) for column in order]
         self.counter = [
-            sensors.counters[name] if name in sensors.counters else _is_counter(row[fresh])
+            sensors.counters[name] if name in sensors.counters else counts_up(row[fresh])
             for name, row, fresh in zip(self.names, self.values, self.fresh, strict=True)
         ]
         self.resets = np.zeros(len(order), bool)
@@ -91,7 +92,7 @@ def _complete_states(sensors: Sensors, values: Floats, marks: Marks) -> dict[str
     return found
 
 
-def _is_counter(readings: Floats) -> bool:
+def counts_up(readings: NDArray[np.floating]) -> bool:
     changes = np.diff(readings)
     return is_counter(int(np.count_nonzero(changes > 0)), int(np.count_nonzero(changes < 0)))
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from interwoven.pipeline.compiled import Ints
-from interwoven.pipeline.learning.needs import is_counter
+from interwoven.pipeline.learning.table import counts_up
 from interwoven.pipeline.lexicon.privacy import Privacy, words_in
 from interwoven.pipeline.lexicon.samples import Sampled
 from interwoven.schemas.fleet import FleetSettings
@@ -24,7 +24,8 @@ SAID = ("said",)
 
 def page_of(asset: str, sampled: Sampled, settings: FleetSettings, privacy: Privacy, window: int) -> Page | None:
     """None if it has no word that may be told."""
-    events = [(at - at % settings.sample_micros, text) for at, text in sampled.events if not privacy.hides(text)]
+    every = settings.sample_micros
+    events = [(at - at % every, text) for at, text in sampled.events if not privacy.hides(text)]
     times = np.union1d(sampled.times, np.array([at for at, _ in events], np.int64))[-window:]
     if privacy.hides(asset) or not len(times):
         return None
@@ -57,8 +58,8 @@ def part_of(asset: str, settings: FleetSettings) -> str:
 def _ranges(values: NDArray[np.float32]) -> Column | None:
     """A counter has none: siblings' totals differ with their age."""
     is_known = values == values
-    changes, ordered = np.diff(values[is_known]), np.sort(values[is_known])
-    if not len(ordered) or is_counter(int((changes > 0).sum()), int((changes < 0).sum())):
+    ordered = np.sort(values[is_known])
+    if not len(ordered) or counts_up(values[is_known]):
         return None
     cuts = [ordered[np.arange(RANGES) * len(ordered) // RANGES], np.linspace(ordered[0], ordered[-1], RANGES)]
     firsts = np.unique(np.searchsorted(ordered, np.concatenate(cuts).astype("<f4")))

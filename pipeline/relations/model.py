@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from interwoven.pipeline.conditions.operating_map import OperatingMap
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.wording import some
+from interwoven.schemas.wording import in_formula, some
 
 Form = Literal["level", "recent", "static", "recursive", "lagged", "alignment"]
 
@@ -26,8 +26,7 @@ class Input(Struct, frozen=True, order=True):
     counter: bool = False
 
     def __str__(self) -> str:
-        name = self.sensor if self.sensor.isidentifier() else f"`{self.sensor}`"
-        return ("Δ" if self.counter else "") + name + (f"[t-{self.lag}]" if self.lag else "")
+        return ("Δ" if self.counter else "") + in_formula(self.sensor) + (f"[t-{self.lag}]" if self.lag else "")
 
 
 class Term(Struct, frozen=True):

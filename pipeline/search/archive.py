@@ -8,7 +8,7 @@ from functools import lru_cache
 from msgspec import Struct, structs
 
 from interwoven.pipeline.lexicon.privacy import Privacy, words_in
-from interwoven.schemas.alert import Alert, AlertEvent
+from interwoven.schemas.alert import Alert
 from interwoven.schemas.search import Match, Signature
 
 # Past this, the oldest without a note goes, or else the oldest.
@@ -44,6 +44,7 @@ def signature_of(alert: Alert) -> Signature:
 
 
 def _spelled(signature: Signature) -> Signature:
+    """Names count as their words, so that `Bearing Temp` at one site is `bearing_temp` at another."""
     return {_words(name): weight for name, weight in sorted(signature.items(), key=lambda pair: pair[1])}
 
 
@@ -52,9 +53,7 @@ def _words(name: str) -> str:
     return " ".join(words_in(name))
 
 
-def similarity(one: Signature, other: Signature) -> float:
-    """The cosine. Names count as their words, so that `Bearing Temp` at one site is `bearing_temp` at another."""
-    one, other = _spelled(one), _spelled(other)
+def _cosine(one: Signature, other: Signature) -> float:
     shared = sum(weight * other.get(name, 0) for name, weight in one.items())
     return round(shared / (math.hypot(*one.values()) * math.hypot(*other.values()) or 1), 3)
 
@@ -70,11 +69,11 @@ class Archive:
         self.by_name: dict[str, Past] = {}  # By the alert's id.
         self.unsaved: set[str] = set()  # Also those that are gone.
 
-    def add(self, event: AlertEvent) -> None:
+    def add(self, alert: Alert, revision: int = 1) -> None:
         """Repeats and older revisions change nothing."""
-        alert, known = event.alert, self.by_name.get(event.alert.id)
-        if alert.pages and (not known or event.revision > known.revision):
-            self.put(alert.id, Past(event.revision, structs.replace(alert, evidence=()), signature_of(alert)))
+        known = self.by_name.get(alert.id)
+        if alert.pages and (not known or revision > known.revision):
+            self.put(alert.id, Past(revision, structs.replace(alert, evidence=()), signature_of(alert)))
             self.unsaved.add(alert.id)
         if len(self.by_name) > MOST_INCIDENTS:
             alerts = (one.alert for one in self.by_name.values())
@@ -88,7 +87,8 @@ class Archive:
     def matches(self, signature: Signature, but: str, most: int, privacy: Privacy | None = None) -> list[Match]:
         """One whose asset or first suspect is private is not told, and nor is a text with a private word."""
         hides = (privacy := privacy or Privacy(())).hides
-        scored = ((similarity(signature, one.signature), one.alert) for one in self.by_name.values())
+        asked = _spelled(signature)
+        scored = ((_cosine(asked, _spelled(one.signature)), one.alert) for one in self.by_name.values())
         found = (
             Match(
                 similarity=score,

@@ -1,6 +1,6 @@
 """Which of an asset's columns are summarised, and in buckets of what length."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -9,11 +9,6 @@ from interwoven.schemas.settings import AssetSettings
 from interwoven.schemas.times import parse_duration
 
 DEFAULT_BUCKET = "1m"
-
-
-def sensor_of(column: str, states: Mapping[str, object]) -> str:
-    """The sensor of text whose signal this is, or else the column itself."""
-    return next((sensor for sensor in states if column.startswith(f"{sensor}=")), column)
 
 
 def with_marks(arrays: Arrays, sensors: Iterable[str], settings: AssetSettings) -> Arrays:

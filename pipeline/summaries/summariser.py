@@ -10,7 +10,7 @@ from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.compiled import Floats, Records
 from interwoven.pipeline.roster import Roster
 from interwoven.pipeline.summaries.cells import SAMPLE, STATUS, new_sheet
-from interwoven.pipeline.summaries.marks import sensor_of
+from interwoven.schemas.reading import sensor_of
 from interwoven.schemas.summary import Health, Summary
 
 # Cells of one summary. As JSON, they stay well below Kafka's limit on a message.

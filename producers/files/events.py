@@ -39,7 +39,6 @@ def read_events(paths: Sequence[Path], settings: FileSettings) -> tuple[Events, 
         notes += [
             f"{path}: {note}"
             for note in [f"events are read from {table.roles.value}", *file.source.notes, *table.notes]
-            if "each row is one" not in note
         ]
     return {asset: sorted(own) for asset, own in found.items() if own}, notes
 

@@ -160,9 +160,12 @@ class Table:
                 continue
             if self._sorter.is_ignored(name):
                 self._sorter.left_out[""][name] = None
-            elif self.roles.value or name.startswith(UNNAMED):
-                why = f"each row is one reading, in {self.roles.value}" if self.roles.value else "it has no name"
-                self._sorter.left_out[why][name] = None
+            elif self.roles.tag:
+                self._sorter.left_out[f"each row is one reading, in {self.roles.value}"][name] = None
+            elif self.roles.value:  # An event log, of which only the messages are wanted.
+                continue
+            elif name.startswith(UNNAMED):
+                self._sorter.left_out["it has no name"][name] = None
             else:
                 names.append(name)
         return [self.roles.value] if self.roles.value else names

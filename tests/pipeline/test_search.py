@@ -17,7 +17,7 @@ from interwoven.pipeline.search.archive import Archive, Past, signature_of
 from interwoven.pipeline.search.policies import POLICIES, by_rules
 from interwoven.pipeline.search.relay import Graph
 from interwoven.pipeline.search.responder import Responder
-from interwoven.schemas.alert import Alert, AlertEvent
+from interwoven.schemas.alert import Alert
 from interwoven.schemas.fleet import FleetSettings
 from interwoven.schemas.search import Query
 from tests.feeds import at, biased, monitored, paging, rig
@@ -34,7 +34,7 @@ def incident(sensor, by, seed=0, names=str, **changes):
 def archive_of(*alerts, revision=1, archive=None):
     archive = archive or Archive("site")
     for alert in alerts:
-        archive.add(AlertEvent(change="updated", revision=revision, partition=0, offset=0, alert=alert))
+        archive.add(alert, revision)
     return archive
 
 
