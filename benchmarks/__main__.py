@@ -1,78 +1,67 @@
-"""Prints each ratio beside its target. Higher is better."""
+"""Times every interface beside a peer, and prints a table of the ratios. Higher is better.
+
+A time is the median CPU time of the laps, how far the furthest lap was from it, and in brackets the median wall time.
+"""
 
 import argparse
 import json
 import signal
 import sys
-from contextlib import nullcontext
-from functools import cache
-from statistics import median
-from typing import NamedTuple
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from benchmarks import files, mic
-from benchmarks.programs import local_broker
-from benchmarks.race import Course, rates
+from threadpoolctl import threadpool_limits
 
-ONE = Course(assets=1, shape="rows", learning_frames=5000, lap_frames=100_000)
-MANY = Course(assets=1000, shape="rows", learning_frames=300, lap_frames=100)
-TAGS = Course(assets=20, shape="tags", learning_frames=1000, lap_frames=300)
-PLANT_ROWS = Course(assets=100, shape="rows", learning_frames=0, lap_frames=1000)
-PLANT_TAGS = Course(assets=20, shape="narrow", learning_frames=0, lap_frames=300)
+from benchmarks.speed import commands, files, growth, latency, library, mic, publishing, race, scrapes, sparse
+from benchmarks.speed.timing import Bench, Result
+from interwoven.cli.compile import compile_kernels
+
+PARTS: dict[str, Callable[[Bench], Iterator[Result]]] = {
+    "worker": race.workers,
+    "route": race.routers,
+    "latency": latency.results,
+    "scrape": scrapes.results,
+    "publisher": publishing.results,
+    "start": commands.start_up,
+    "replay": commands.replays,
+    "fleet": commands.across_assets,
+    "files": files.results,
+    "python": library.results,
+    "sparse": sparse.results,
+    "mic": mic.results,
+    "growth": growth.results,
+}
 
 
-class Row(NamedTuple):
-    name: str
-    course: Course
-    peer: str
-    peer_course: Course
-    target: float
-    own: str = "worker"
-
-
-ROWS = [
-    Row("worker, JSON rows, 1 asset / Quix Streams with river", ONE, "quix", ONE, 2),
-    Row("worker, JSON rows, 1,000 assets / Quix Streams with river", MANY, "quix", MANY, 2),
-    Row("worker, JSON rows, 1 asset / bare kafka-python and decode", ONE, "bare", ONE, 0.7),
-    Row("worker, JSON rows, 1,000 assets / worker, 1 asset", MANY, "worker", ONE, 0.6),
-    Row("worker, one tag a message / bare kafka-python and decode", TAGS, "bare", TAGS, 0.6),
-    Row("route, wide JSON / bare consume and produce", PLANT_ROWS, "relay", PLANT_ROWS, 0.5, "router"),
-    Row("route, narrow JSON / bare consume and produce", PLANT_TAGS, "relay", PLANT_TAGS, 0.5, "router"),
-]
+def row_of(result: Result) -> str:
+    target = "" if result.target is None else f"{result.target:.3g}" + ", **missed**" * (result.ratio < result.target)
+    ratio = f"{result.ratio:,.0f}" if result.ratio >= 100 else f"{result.ratio:.3g}"
+    return f"| {result.name} | {result.own} | {result.peer} | {ratio} | {target} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--json", action="store_true", help="print a list of {name, ratio, target}")
-    parser.add_argument("--only", default="", metavar="TEXT", help="run the rows whose name contains this")
-    parser.add_argument("--laps", type=int, default=3, help="timed laps for each program; the median counts")
+    parser.add_argument("parts", nargs="*", choices=PARTS, help="by default, all")
+    parser.add_argument("--json", action="store_true", help="print {name, ratio, target} of each row that has a target")
+    parser.add_argument("--laps", type=int, default=5, help="timed laps for each program; the median counts")
+    parser.add_argument("--seed", type=int, default=0, help="of the inputs")
     options, results = parser.parse_args(), []
-    rows = [row for row in ROWS if options.only in row.name]
-    kinds = [kind for kind in files.KINDS if options.only in files.name_of(kind)]
-    mics = [(size, one) for size in mic.SIZES for one in mic.ESTIMATORS if options.only in mic.name_of(size, one)]
-    if not rows and not kinds and not mics:
-        parser.error(f"no row's name contains {options.only!r}")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the broker and the contestant are stopped.
-    with local_broker() if rows else nullcontext("") as bootstrap:
-
-        @cache
-        def rate(contestant: str, course: Course) -> float:
-            laps = rates(bootstrap, contestant, course, options.laps)
-            spread = f"{median(laps):,.0f} messages a CPU second ({min(laps):,.0f} to {max(laps):,.0f})"
-            print(f"{contestant}, {course.assets:,} assets, {course.shape}: {spread}", file=sys.stderr, flush=True)
-            return median(laps)
-
-        for row in rows:
-            ratio = rate(row.own, row.course) / rate(row.peer, row.peer_course)
-            results.append((row.name, round(ratio, 3), row.target))
-    results += [(files.name_of(kind), round(files.ratio(kind, options.laps), 3), files.TARGET) for kind in kinds]
-    results += [(mic.name_of(*one), round(mic.ratio(*one, options.laps), 3), mic.TARGET) for one in mics]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the broker and the programs are stopped.
+    compile_kernels()
+    table = sys.stderr if options.json else sys.stdout
+    print("| Work / beside | Time | The other's | Ratio | Target |", "| --- " * 5 + "|", sep="\n", file=table)
+    # Idle BLAS threads spin, which would count against a peer.
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        bench = Bench(options.laps, options.seed, Path(folder))
+        with bench.cleanup:
+            for part in options.parts or PARTS:
+                for result in PARTS[part](bench):
+                    results.append(result)
+                    print(row_of(result), file=table, flush=True)
     if options.json:
-        print(
-            json.dumps([{"name": name, "ratio": ratio, "target": target} for name, ratio, target in results], indent=2)
-        )
-    else:
-        for name, ratio, target in results:
-            print(f"{name:<60} {ratio:6.2f}  target {target:g}{'' if ratio >= target else '  MISSED'}")
+        rows = [{"name": one.name, "ratio": round(one.ratio, 3), "target": one.target} for one in results if one.target]
+        print(json.dumps(rows, indent=2))
 
 
 main()

@@ -41,13 +41,13 @@ def _summaries() -> Iterator[tuple[str, bytes]]:
 
 def agent(bootstrap: str) -> Iterator[str]:
     assets = LINES * MACHINES
-    with fleet_of(bootstrap, "agent", 0, seeded=False) as fleet, tempfile.TemporaryDirectory() as folder:
+    with fleet_of(bootstrap, "agent", 0, learned=False) as fleet, tempfile.TemporaryDirectory() as folder:
         groups = "".join(f'{number} = ["line-{number}/*"]\n' for number in range(LINES))
         (config := Path(folder, "interwoven.toml")).write_text(f"[fleet.groups]\n{groups}")
         publish(fleet.settings, _summaries(), fleet.settings.topics.summaries)
 
         def started() -> tuple[Process, float]:
-            fleet.workers.append(running := Process(fleet.settings, f"--config={config}", command=("fleet", "run")))
+            running = fleet.serve("fleet", "run", f"--config={config}")
             began = time.monotonic()
             wait_until(lambda: running.total("cascade_status") == assets)
             return running, time.monotonic() - began
@@ -69,15 +69,15 @@ def agent(bootstrap: str) -> Iterator[str]:
 
 def _samples(first: int, moments: int) -> Iterator[tuple[str, bytes]]:
     feed, times = Feed(SIBLINGS), [10 * MINUTE * number for number in range(first, first + moments)]
-    for number, rows in enumerate(np.stack([feed.next_rows() for _ in times], axis=-1)):
+    for number, rows in enumerate(feed.next_rows(moments).transpose(0, 2, 1)):
         samples = dict(zip(SENSORS, rows.tolist(), strict=True))
         yield f"asset-{number}", msgspec.json.encode(Summary(asset=f"asset-{number}", moments=times, samples=samples))
 
 
 def siblings(bootstrap: str) -> Iterator[str]:
-    with fleet_of(bootstrap, "siblings", 0, seeded=False) as fleet:
+    with fleet_of(bootstrap, "siblings", 0, learned=False) as fleet:
         publish(fleet.settings, _samples(0, MOMENTS), fleet.settings.topics.summaries)
-        fleet.workers.append(running := Process(fleet.settings, command=("fleet", "run")))
+        running = fleet.serve("fleet", "run")
         wait_until(lambda: running.total("sibling_assets"))
         yield f"{SIBLINGS:,} siblings: {running.cpu_seconds():.0f} CPU seconds, {running.megabytes():.0f} MB"
         before, value = running.cpu_seconds(), running.total("sibling_moment_value")

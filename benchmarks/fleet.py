@@ -4,7 +4,7 @@ import json
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 from benchmarks.feed import SENSORS, START, Feed
-from benchmarks.programs import PATIENCE_SECONDS, free_ports, scrape
+from benchmarks.programs import PATIENCE_SECONDS, ROOT, free_ports, publish, scrape
 from interwoven.api.placement import PARTITIONERS
 from interwoven.consumers.state.ledger import Ledger
 from interwoven.consumers.state.records import Manifest
@@ -31,16 +31,21 @@ ORIGINALS = 8
 LEARNING_FRAMES = 9000
 LEARN_FOR = "8500s"
 
+BLOCK_ROWS = 100
+
 
 class Process:
-    def __init__(self, settings: Settings, *flags: str, command: tuple[str, ...] = ("worker",)) -> None:
+    def __init__(self, settings: Settings, module: str, *arguments: str) -> None:
         [self.port], self._log = free_ports(1), tempfile.NamedTemporaryFile("r")  # noqa: SIM115
         own = [f"--bootstrap={settings.bootstrap}", f"--topic-prefix={settings.topic_prefix}"]
-        arguments = [sys.executable, "-m", "interwoven", *command, *own, f"--metrics-port={self.port}", *flags]
+        command = [sys.executable, "-m", module, *arguments, *own, f"--metrics-port={self.port}"]
         with open(self._log.name, "a") as log:  # noqa: PTH123
-            self.process = psutil.Popen(arguments, stderr=log)
+            self.process = psutil.Popen(command, stderr=log, cwd=ROOT)
 
     def total(self, name: str) -> float:
+        if self.process.poll() is not None:
+            self._log.seek(0)
+            raise SystemExit(f"{' '.join(map(str, self.process.args))} ended:\n{self._log.read()[-2000:]}")
         with suppress(OSError):  # It is not serving yet.
             return sum(one.value for one in scrape(self.port, f"interwoven_{name}"))
         return 0
@@ -59,14 +64,18 @@ class Process:
 class Fleet:
     """Assets of 50 sensors at 1 Hz, on 12 partitions."""
 
-    def __init__(self, settings: Settings, assets: int) -> None:
+    def __init__(self, settings: Settings, assets: int, seed: int) -> None:
         self.settings, self.names = settings, [f"asset-{number}" for number in range(assets)]
-        self._feed, self._frame = Feed(ORIGINALS), 0
+        self._feed, self._frame = Feed(min(assets, ORIGINALS), seed), 0
         self.workers: list[Process] = []
 
-    def seed(self) -> None:
+    def skip_learning(self) -> None:
+        """For a peer, which then gets the same readings as a worker."""
+        self.next_blocks(LEARNING_FRAMES)
+
+    def learn(self) -> None:
         engine = Engine(Settings(learn_for=LEARN_FOR), provisional_fits=False)
-        engine.process_blocks(self._next_blocks(LEARNING_FRAMES), time.time_ns() // 1000)
+        engine.process_blocks(self.next_blocks(LEARNING_FRAMES), time.time_ns() // 1000)
         originals, state = list(engine.roster.by_name.values()), self.settings.topics.state
         with closing(Reader(self.settings)) as reader, closing(Sender(self.settings, state, compressed=True)) as sender:
             store, count = KafkaStore(reader, sender, reader.commit), reader.partitions
@@ -81,21 +90,32 @@ class Fleet:
 
     def rows(self, frames: int, every: int = 1) -> Iterator[tuple[str, bytes]]:
         """JSON readings, with the assets, or every so-many-th of them, taking turns."""
-        blocks = self._next_blocks(frames)
-        for row, at in enumerate(blocks[0].times.tolist()):
-            values = (dict(zip(SENSORS, block.values[row].tolist(), strict=True)) for block in blocks)
-            tails = [msgspec.json.encode({"time": format_time(at), "values": own})[1:] for own in values]
+        for at, values in self._frames(frames):
+            tails = [msgspec.json.encode({"time": at, "values": own})[1:] for own in values]
             for number, name in list(enumerate(self.names))[::every]:
                 yield name, b'{"asset":"%s",%s' % (name.encode(), tails[number % ORIGINALS])
 
+    def tags(self, frames: int) -> Iterator[tuple[str, bytes]]:
+        for at, name, tag, value in self._values(frames):
+            yield name, msgspec.json.encode({"asset": name, "time": at, "values": {tag: value}})
+
+    def narrow(self, frames: int) -> Iterator[tuple[str, bytes]]:
+        """As a plant has it, keyed by tag."""
+        for at, name, tag, value in self._values(frames):
+            yield tag, msgspec.json.encode({"machine": name, "tag": tag, "value": value, "ts": at})
+
     def blocks(self, frames: int) -> Iterator[tuple[str, bytes]]:
-        blocks = self._next_blocks(frames)
-        for number, name in enumerate(self.names):
-            original = blocks[number % ORIGINALS]
-            yield name, encode_block(Block(BlockHeader(name, tuple(SENSORS)), original.times, original.values))
+        for first in range(0, frames, BLOCK_ROWS):
+            blocks = self.next_blocks(min(BLOCK_ROWS, frames - first))
+            for number, name in enumerate(self.names):
+                original = blocks[number % ORIGINALS]
+                yield name, encode_block(Block(BlockHeader(name, tuple(SENSORS)), original.times, original.values))
 
     def start(self, *flags: str) -> Process:
-        self.workers.append(Process(self.settings, *flags or [f"--learn-for={LEARN_FOR}"]))
+        return self.serve("worker", *flags or [f"--learn-for={LEARN_FOR}"])
+
+    def serve(self, *arguments: str, module: str = "interwoven") -> Process:
+        self.workers.append(Process(self.settings, module, *arguments))
         return self.workers[-1]
 
     def stop(self, worker: Process, gently: bool = True) -> None:
@@ -106,6 +126,10 @@ class Fleet:
     def total(self, name: str) -> float:
         return sum(worker.total(name) for worker in self.workers)
 
+    def feed(self, messages: Iterable[tuple[str, bytes]]) -> None:
+        target = self.total("messages_total") + publish(self.settings, messages)
+        wait_until(lambda: self.total("messages_total") >= target)
+
     def settle(self) -> None:
         """Until every worker has its share."""
 
@@ -115,19 +139,30 @@ class Fleet:
 
         wait_until(is_settled)
 
-    def _next_blocks(self, frames: int) -> list[Block]:
+    def next_blocks(self, frames: int) -> list[Block]:
+        """One for each of the originals."""
         times, self._frame = START + (self._frame + np.arange(frames)) * SECOND, self._frame + frames
-        values = np.array([self._feed.next_rows() for _ in range(frames)])
-        return [Block(BlockHeader(str(at), tuple(SENSORS)), times, values[:, at]) for at in range(ORIGINALS)]
+        originals = enumerate(self._feed.next_rows(frames))
+        return [Block(BlockHeader(str(at), tuple(SENSORS)), times, values) for at, values in originals]
+
+    def _frames(self, frames: int) -> Iterator[tuple[str, list[dict[str, float]]]]:
+        blocks = self.next_blocks(frames)
+        for row, at in enumerate(blocks[0].times.tolist()):
+            yield format_time(at), [dict(zip(SENSORS, block.values[row].tolist(), strict=True)) for block in blocks]
+
+    def _values(self, frames: int) -> Iterator[tuple[str, str, str, float]]:
+        for at, values in self._frames(frames):
+            for number, name in enumerate(self.names):
+                yield from ((at, name, *pair) for pair in values[number % ORIGINALS].items())
 
 
 @contextmanager
-def fleet_of(bootstrap: str, name: str, assets: int, seeded: bool = True) -> Iterator[Fleet]:
-    fleet = Fleet(Settings(bootstrap=bootstrap, topic_prefix=name), assets)
+def fleet_of(bootstrap: str, name: str, assets: int, learned: bool = True, seed: int = 0) -> Iterator[Fleet]:
+    fleet = Fleet(Settings(bootstrap=bootstrap, topic_prefix=name), assets, seed)
     create_topics(fleet.settings)
     try:
-        if seeded:
-            fleet.seed()
+        if learned:
+            fleet.learn()
         yield fleet
     finally:
         for worker in list(fleet.workers):
@@ -140,4 +175,4 @@ def wait_until(is_done: Callable[[], object]) -> None:
     while not is_done():
         if time.monotonic() > deadline:
             raise SystemExit("the workers did not get there")
-        time.sleep(0.2)
+        time.sleep(0.1)

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import tempfile
+import time
 import urllib.request
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -44,6 +45,14 @@ def publish(settings: Settings, messages: Iterable[tuple[str, bytes]], topic: st
     if producer.flush(PATIENCE_SECONDS):
         raise RuntimeError("the broker did not take every message")
     return count
+
+
+def paced(messages: Iterable[tuple[str, bytes]], rate: float) -> Iterator[tuple[str, bytes]]:
+    began = time.monotonic()
+    for number, message in enumerate(messages):
+        if (early := began + number / rate - time.monotonic()) > 0:
+            time.sleep(early)
+        yield message
 
 
 def fetch(port: int, path: str) -> str:

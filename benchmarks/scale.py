@@ -10,7 +10,7 @@ from statistics import median
 
 from benchmarks.agent import agent, siblings
 from benchmarks.fleet import Fleet, Process, fleet_of, wait_until
-from benchmarks.programs import fetch, local_broker, publish, scrape
+from benchmarks.programs import fetch, local_broker, paced, publish, scrape
 from interwoven.producers.client.connecting import open_admin
 from interwoven.producers.simulator.plant import Plant
 from interwoven.schemas.block import encode_block
@@ -25,7 +25,7 @@ def traffic(bootstrap: str) -> Lines:
         for share, every in (("all", 1), ("a tenth", 10), ("none", 0)):
             before, worker = _state_megabytes(fleet), fleet.start()
             fleet.settle()
-            _feed(fleet, fleet.rows(20, every) if every else [])
+            fleet.feed(fleet.rows(20, every) if every else [])
             began = time.monotonic()
             fleet.stop(worker)
             written = f"{_state_megabytes(fleet) - before:.1f} MB"
@@ -38,13 +38,13 @@ def handover(bootstrap: str) -> Lines:
         first = fleet.start()
         for gently in (True, False):
             fleet.settle()
-            _feed(fleet, fleet.rows(20))
+            fleet.feed(fleet.rows(20))
             second = fleet.start()
             fleet.settle()
             if gently:
                 gap = _when(second, "restored")[-1] - _when(first, "revoked")[0]
                 yield f"to a worker that joins: {gap:.1f} s"
-            _feed(fleet, fleet.rows(20 if gently else 300))
+            fleet.feed(fleet.rows(20 if gently else 300))
             began = time.monotonic()
             fleet.stop(second, gently)
             fleet.settle()
@@ -62,7 +62,7 @@ def cpu(bootstrap: str) -> Lines:
             while len(fleet.workers) < count:
                 fleet.start()
             fleet.settle()
-            _feed(fleet, fleet.rows(20))
+            fleet.feed(fleet.rows(20))
             laps[count] += [_lap(fleet, 200) for _ in range(3)]
     for count, costs in laps.items():
         spread, change = f"({min(costs):.1f} to {max(costs):.1f})", median(costs) / median(laps[1]) - 1
@@ -74,10 +74,10 @@ def live(bootstrap: str) -> Lines:
     with fleet_of(bootstrap, "live", 1000) as fleet:
         worker = fleet.start()
         fleet.settle()
-        _feed(fleet, fleet.rows(20))
+        fleet.feed(fleet.rows(20))
         for rate in (100, 1000, 10_000):
             before, began = worker.cpu_seconds(), time.monotonic()
-            publish(fleet.settings, _paced(fleet.rows(rate // 50), rate))
+            publish(fleet.settings, paced(fleet.rows(rate // 50), rate))
             share = (worker.cpu_seconds() - before) / (time.monotonic() - began)
             yield f"{rate:,} rows a second: {share:.0%} of a core"
 
@@ -90,27 +90,12 @@ def flood(bootstrap: str) -> Lines:
         [(_, row)], before = list(fleet.rows(1, 100)), worker.cpu_seconds()
         for lap in range(5):
             names = (f"junk-{lap}-{number}" for number in range(100_000))
-            _feed(
-                fleet,
+            fleet.feed(
                 ((name, row.replace(b"asset-0", name.encode())[: None if name[-1] > "1" else 99]) for name in names),
             )
             sizes.append(f"{worker.megabytes():.0f}")
         cost, real = (worker.cpu_seconds() - before) / 0.5, len(scrape(worker.port, "interwoven_asset_score"))
         yield f"MB after each 100,000 messages: {', '.join(sizes)}; {cost:.0f} µs each; {real} of 100 real assets kept"
-
-
-def memory(bootstrap: str) -> Lines:
-    with fleet_of(bootstrap, "memory", 5000) as fleet:
-        worker = fleet.start()
-        began = time.monotonic()
-        fleet.settle()
-        yield f"a start with 5,000 assets: {time.monotonic() - began:.0f} s"
-        _feed(fleet, fleet.rows(150))
-        scrapes = [_scrape_seconds(worker) for _ in range(3)]
-        monitored = sum(one.labels["status"] == "monitoring" for one in scrape(worker.port, "interwoven_asset_status"))
-        size = worker.megabytes()
-        yield f"{monitored:,} monitored: {size:,.0f} MB in all, {size / 5000:.2f} MB each"
-        yield f"a scrape of them: {median(scrapes):.1f} s"
 
 
 def endurance(bootstrap: str) -> Lines:
@@ -119,8 +104,8 @@ def endurance(bootstrap: str) -> Lines:
         worker, sizes = fleet.start(), []
         fleet.settle()
         for _ in range(10):
-            _feed(fleet, fleet.rows(1000))
-            _feed(fleet, (message for _ in range(40) for message in fleet.blocks(100)))
+            fleet.feed(fleet.rows(1000))
+            fleet.feed(fleet.blocks(4000))
             _scrape_seconds(worker)
             sizes.append(f"{worker.megabytes():.0f}")
         counts = (
@@ -131,13 +116,13 @@ def endurance(bootstrap: str) -> Lines:
 
 def storm(bootstrap: str) -> Lines:
     """Simulated machines of 10 sensors, all of which finish learning with the same frame."""
-    with fleet_of(bootstrap, "storm", 1000, seeded=False) as fleet:
+    with fleet_of(bootstrap, "storm", 1000, learned=False) as fleet:
         plant, first = Plant(1000, 1_700_000_000 * SECOND, MINUTE), fleet.start("--learn-for=8h")
 
         def frames(count: int) -> Iterable[tuple[str, bytes]]:
             return ((block.header.asset, encode_block(block)) for block in plant.advance(count))
 
-        _feed(fleet, frames(479))
+        fleet.feed(frames(479))
         began, scrapes = time.monotonic(), []
         publish(fleet.settings, frames(3))
         second = fleet.start("--learn-for=8h")
@@ -149,19 +134,6 @@ def storm(bootstrap: str) -> Lines:
         joined = _when(second, "restored")[-1] - _when(second, "started")[0]
         yield f"1,000 fits in {time.monotonic() - began:.0f} s; a second worker had its share after {joined:.1f} s"
         yield f"slowest of {len(scrapes)} scrapes: {max(scrapes):.1f} s; partitions lost: {len(first.events('lost'))}"
-
-
-def _feed(fleet: Fleet, messages: Iterable[tuple[str, bytes]]) -> None:
-    target = fleet.total("messages_total") + publish(fleet.settings, messages)
-    wait_until(lambda: fleet.total("messages_total") >= target)
-
-
-def _paced(messages: Iterable[tuple[str, bytes]], rate: int) -> Iterator[tuple[str, bytes]]:
-    began = time.monotonic()
-    for number, message in enumerate(messages):
-        if (early := began + number / rate - time.monotonic()) > 0:
-            time.sleep(early)
-        yield message
 
 
 def _lap(fleet: Fleet, frames: int) -> float:
@@ -194,8 +166,7 @@ def _state_megabytes(fleet: Fleet) -> float:
 
 
 MEASURES: dict[str, Callable[[str], Lines]] = {
-    measure.__name__: measure
-    for measure in (traffic, handover, cpu, live, memory, endurance, flood, storm, agent, siblings)
+    measure.__name__: measure for measure in (traffic, handover, cpu, live, endurance, flood, storm, agent, siblings)
 }
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.mic import pair
+from benchmarks.speed.mic import pair
 from interwoven import InterwovenError, mic
 
 # What minepy 1.2.6 gives as MIC and MIC_e for pair(0), pair(1) and so on. Most have ties.

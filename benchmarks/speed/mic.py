@@ -6,17 +6,19 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
-from statistics import median
 from typing import Literal
 
 import numpy as np
 
+from benchmarks.speed.timing import Bench, Lap, Result, compared
 from interwoven import mic
 from interwoven.pipeline.compiled import Floats
 
-TARGET = 10
-SIZES = (1000, 5000)
+SHAPES = 4
+SIZES = (1000, 10_000)
 CHECKED = 400
 
 Estimator = Literal["mic", "mic_e"]
@@ -25,14 +27,11 @@ ESTIMATORS: tuple[Estimator, ...] = ("mic", "mic_e")
 _PEER = """
 import json, sys, time, minepy
 for x, y, estimator in json.load(sys.stdin):
-    mine, before = minepy.MINE(est={"mic": "mic_approx"}.get(estimator, estimator)), time.process_time()
+    mine = minepy.MINE(est={"mic": "mic_approx"}.get(estimator, estimator))
+    cpu, wall = time.process_time(), time.perf_counter()
     mine.compute_score(x, y)
-    print(mine.mic(), time.process_time() - before)
+    print(mine.mic(), time.process_time() - cpu, time.perf_counter() - wall)
 """
-
-
-def name_of(size: int, estimator: Estimator) -> str:
-    return f"{estimator}, {size:,} points / minepy"
 
 
 def pair(seed: int, size: int = 0) -> tuple[Floats, Floats]:
@@ -40,12 +39,12 @@ def pair(seed: int, size: int = 0) -> tuple[Floats, Floats]:
     rng = np.random.default_rng(seed)
     x = rng.uniform(-1, 1, size or rng.integers(8, 400))
     shapes = x, np.sin(9 * x), np.sqrt(1 - x**2) * rng.choice([-1, 1], len(x)), 0 * x
-    y = shapes[seed % 4] + 0.3 * rng.normal(size=len(x))
+    y = shapes[seed % SHAPES] + 0.3 * rng.normal(size=len(x))
     return (x, y) if size else (x.round(rng.choice([0, 1, 9])), y.round(rng.choice([0, 1, 9])))
 
 
 def by_minepy(cases: list[tuple[Floats, Floats, Estimator]]) -> Floats:
-    """[case, value or seconds]"""
+    """For each case, its value, CPU time and wall time."""
     home = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "interwoven/minepy")
     if not (home / "bin/python").exists():
         if not shutil.which("micromamba"):
@@ -57,17 +56,15 @@ def by_minepy(cases: list[tuple[Floats, Floats, Estimator]]) -> Floats:
     return np.loadtxt(subprocess.check_output([home / "bin/python", "-c", _PEER], input=asked, text=True).splitlines())
 
 
-def ratio(size: int, estimator: Estimator, laps: int) -> float:
-    timed = [pair(seed, size) for seed in range(4 * laps)]
-    cases, own = [(x, y, estimator) for x, y in [*map(pair, range(CHECKED)), *timed]], []
-    for x, y, _ in cases:
-        before = time.process_time()
-        own.append((mic(x, y, estimator=estimator), time.process_time() - before))
-    (values, seconds), (wanted, peer_seconds) = np.array(own).T, by_minepy(cases).T
-    if (apart := np.abs(values - wanted).max()) > 1e-9:
-        raise SystemExit(f"{estimator} is {apart:g} from minepy's")
-    times = f"{1000 * seconds[CHECKED:].mean():.1f} ms, and minepy {1000 * peer_seconds[CHECKED:].mean():.0f}"
-    print(f"{estimator}, {size:,} points: {times}; within {apart:.0e} on {len(cases)} cases", file=sys.stderr)
-    return float(
-        median(peer_seconds[CHECKED:].reshape(-1, 4).sum(axis=1) / seconds[CHECKED:].reshape(-1, 4).sum(axis=1))
-    )
+def results(bench: Bench) -> Iterator[Result]:
+    for size, estimator in product(SIZES, ESTIMATORS):
+        timed = [pair(SHAPES * bench.seed + number, size) for number in range(SHAPES * bench.laps)]
+        cases, own = [(x, y, estimator) for x, y in [*map(pair, range(CHECKED)), *timed]], []
+        for x, y, _ in cases:
+            cpu, wall = time.process_time(), time.perf_counter()
+            own.append((mic(x, y, estimator=estimator), time.process_time() - cpu, time.perf_counter() - wall))
+        both = np.array([own, by_minepy(cases)])
+        if (apart := np.abs(both[0, :, 0] - both[1, :, 0]).max()) > 1e-12:
+            raise SystemExit(f"{estimator} is {apart:g} from minepy's")
+        ours, theirs = ([Lap(*lap) for lap in one[CHECKED:, 1:].reshape(-1, SHAPES, 2).mean(axis=1)] for one in both)
+        yield compared(f"`mic`, estimator {estimator}, {size:,} points / minepy", ours, theirs, 10)

@@ -1,0 +1,1 @@
+"""Every interface, timed beside a peer: `python -m benchmarks`."""
