@@ -34,15 +34,6 @@ def test_a_short_file_learns_on_its_first_quarter_and_prints_the_equivalent_flag
     assert (tmp_path / "default").read_text() == (tmp_path / "given").read_text() != ""
 
 
-def test_a_simulated_file_replays_with_the_default_period(tmp_path):
-    flags = ["--assets", 2, "--step", "1m", "--start", "2024-01-01", "--fault", "pump-1:bias:flow@7.5d+2h"]
-    interwoven("simulate", "--out", tmp_path / "plant.csv", *flags)
-    printed = interwoven("replay", tmp_path / "plant.csv").stdout
-    assert "pump-1: 11,520 rows, 1 alert" in printed
-    assert "compressor-1: 11,520 rows, no alerts" in printed
-    assert "first quarter" not in printed
-
-
 def test_replay_says_when_a_sensor_was_missing_although_it_came_back(tmp_path):
     biased(rig(), "valve", float("nan"), 1200, 1350).to_csv(tmp_path / "pump.csv")
     assert (

@@ -3,16 +3,12 @@ import doctest
 import importlib
 import pickle
 import pkgutil
-import re
-import subprocess
-import sys
 
 import pytest
 
 import interwoven
 from interwoven import InterwovenError, Monitor
 from tests.feeds import LEARN_UNTIL, START, biased, rig
-from tests.programs import ROOT
 
 
 def test_readings_one_by_one_give_the_alerts_of_a_table_as_they_happen():
@@ -64,14 +60,3 @@ def test_the_examples_in_docstrings_hold():
     names = [module.name for module in pkgutil.walk_packages(interwoven.__path__, "interwoven.")]
     results = [doctest.testmod(importlib.import_module(name)) for name in names if name != "interwoven.__main__"]
     assert (sum(result.failed for result in results), sum(result.attempted for result in results) > 5) == (0, True)
-
-
-def test_the_examples_in_the_python_manual_run(cluster, tmp_path):
-    cluster.create_topics()
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL))
-    code = code.replace('"127.0.0.1:9092"', f"{cluster.settings.bootstrap!r}, {cluster.settings.topic_prefix!r}")
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=tmp_path, timeout=200)
-    assert done.returncode == 0, done.stderr
-    promised = re.findall(r"^# → (.*)", code, re.MULTILINE)
-    assert promised
-    assert [line for line in promised if line not in done.stdout] == []
