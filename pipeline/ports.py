@@ -15,6 +15,8 @@ class Record(Protocol):
     """A message as Kafka delivers it. `timestamp` is when it arrived, in milliseconds."""
 
     @property
+    def key(self) -> bytes | None: ...
+    @property
     def value(self) -> bytes | None: ...
     @property
     def partition(self) -> int: ...
@@ -31,6 +33,7 @@ class Message(NamedTuple):
     timestamp: int
     offset: int = 0
     partition: int = 0
+    key: bytes | None = None
 
 
 class Output(NamedTuple):

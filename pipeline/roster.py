@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from interwoven.pipeline.asset import Asset
+from interwoven.pipeline.intake.shapes import Shapes
 from interwoven.pipeline.state import NEVER
 from interwoven.schemas.settings import AssetSettings, Settings
 
@@ -29,7 +30,7 @@ class Roster:
         self.by_name: dict[str, Asset] = {}
         self.by_slot: dict[int, Asset] = {}
         self.newcomers: OrderedDict[str, Asset] = OrderedDict()  # The longest silent first.
-        self.sensors = 0
+        self.sensors, self.shapes = 0, Shapes()
         self.alert_counts: dict[str, int] = {}  # Of assets that are gone, so that none comes back to an id it has used.
         self.addresses = np.zeros(64, np.int64)  # Of each slot's table of arrays, or 0 while it does not run.
 
@@ -51,6 +52,7 @@ class Roster:
         """Its name and its room are free at once. Its slot is not, as the batch may still have rows for it."""
         del self.by_name[asset.name]
         self.newcomers.pop(asset.name, None)
+        self.shapes.forget(asset.name.encode())
         self.sensors -= len(asset.columns)
         if asset.tracker.opened:
             self.alert_counts[asset.name] = asset.tracker.opened

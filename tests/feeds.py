@@ -76,8 +76,8 @@ class Run:
         self.events, self.rejections, self.receipts, self.offset = [], [], [], 0
         self.feed(messages)
 
-    def feed(self, messages, arrival=ARRIVAL_MS):
-        records = [Message(value, arrival, self.offset + n) for n, value in enumerate(messages)]
+    def feed(self, messages, arrival=ARRIVAL_MS, key=b"rig"):
+        records = [Message(value, arrival, self.offset + n, 0, key) for n, value in enumerate(messages)]
         self.offset += len(records)
         output = self.engine.process(records)
         self.events += output.events

@@ -20,7 +20,7 @@ def update_duty(arrays: Arrays) -> None:
     for at in range(len(arrays.gates)):
         gate = arrays.gates[at]
         sensor = arrays.sensors[gate.column]
-        if sensor.readings and sensor.unheard <= longest_silence(sensor):
+        if sensor.readings and (sensor.unheard == 0 or sensor.unheard <= longest_silence(sensor)):
             runs += sensor.last_value > gate.runs_above
             off += (gate.low <= sensor.last_value <= gate.high) != (gate.outside != 0)
             idle += sensor.last_value < gate.idle_below

@@ -1,10 +1,11 @@
 """Decodes the messages of one poll into flat rows for the engine."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 import numpy as np
+from msgspec.structs import astuple
 
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.commands import Order
@@ -16,6 +17,7 @@ from interwoven.pipeline.intake.admission import hear, make_room
 from interwoven.pipeline.intake.clocks import time_problem, timely, without_fast_clocks
 from interwoven.pipeline.intake.rows import COMMAND, FLUSH, ON_CHANGE, SKIPPED, Layout, Rows
 from interwoven.pipeline.intake.salvage import command_in, salvage
+from interwoven.pipeline.intake.shapes import FEWEST_SENSORS
 from interwoven.pipeline.intake.states import Refused, admit, block_of_numbers, check_codes, numbers_of
 from interwoven.pipeline.ports import Output, Record
 from interwoven.pipeline.roster import Roster
@@ -85,27 +87,38 @@ class Batch:
         The loop is the hot path: a clean reading of a known shape. Anything else takes `_add_slowly`.
         """
         assets, max_future, decode = self._assets.by_name, self._max_future, self._decode
-        add_part, add_origin = self._parts.append, self.origins.append
+        add_part, add_origin, shapes = self._parts.append, self.origins.append, self._assets.shapes
+        shape_for = shapes.by_key.get
+        values: Iterable[object]
         for record in records:
+            plain = None
             try:
                 message: bytes = record.value  # type: ignore[assignment]
                 if len(message) > MAX_MESSAGE_BYTES:
                     raise ValueError
-                reading = decode(message)
-                asset, values, arrival = assets[reading.asset], reading.values, record.timestamp
-                head, pack_row = asset.layouts[tuple(values)]
+                if shape := shape_for(record.key):
+                    reading = shape.decode(message)
+                    sensors, values = shape.sensors, astuple(reading.values)
+                else:
+                    reading = plain = decode(message)
+                    sensors, values = tuple(reading.values), reading.values.values()
+                asset, arrival = assets[reading.asset], record.timestamp
+                head, pack_row = asset.layouts[sensors]
                 time = (reading.time - EPOCH) // MICROSECOND
                 if not EARLIEST <= time <= arrival * 1000 + max_future:
                     raise ValueError
-                row = pack_row(1, time, *values.values())
+                row = pack_row(1, time, *values)
             except ValueError, KeyError, TypeError, struct.error, UnreadableError:
-                self._add_slowly(record)
+                shapes.forget(record.key)
+                self._add_slowly(record, plain)
                 decode = self._decode
             else:
                 add_part(head)
                 add_part(row)
                 add_origin(record)
                 asset.heard, asset.offset = arrival, record.offset
+                if not shape and len(sensors) >= FEWEST_SENSORS:
+                    shapes.note(record.key, asset.name, sensors)
                 if time < asset.wake_time:
                     continue
                 self.waking.add(asset)
@@ -160,14 +173,18 @@ class Batch:
         self._assets.retire(asset)
         self.forgotten.append(asset)
 
-    def _add_slowly(self, record: Record) -> None:
+    def _add_slowly(self, record: Record, reading: Reading | None) -> None:
         with contained(record, self._on_failure):
             try:
-                self._add_message(record)
+                self._add_message(record, reading)
             except UnreadableError as error:
                 self.output.refuse(record, error.reason, str(error), error.asset, error.count)
 
-    def _add_message(self, record: Record) -> None:
+    def _add_message(self, record: Record, reading: Reading | None) -> None:
+        """`reading` is what it says, if that is known already."""
+        if reading:
+            self._add_values(reading, {}, record)
+            return
         if (message := record.value) is None:
             raise UnreadableError("tombstone", "the message has no value")
         if len(message) > MAX_MESSAGE_BYTES:
@@ -189,6 +206,9 @@ class Batch:
             reading, refused = salvage(message)
             if not refused:  # Its only flaw was a field of the producer's own, which the next ones will have too.
                 self._decode = _decode_with_extras
+        self._add_values(reading, refused, record)
+
+    def _add_values(self, reading: Reading, refused: Refused, record: Record) -> None:
         time, values = to_micros(reading.time), reading.values
         if problem := time_problem(time, record, self._max_future):
             self.output.refuse(record, *problem, reading.asset, max(len(values), 1))

@@ -42,8 +42,7 @@ def predict(arrays: Arrays, relation: Record) -> tuple[float, float]:
         term = arrays.terms[at]
         given = arrays.inputs[term.input]
         expected += term.coefficient * given.value
-        if given.excess:
-            excess = max(excess, given.excess)
+        excess = max(excess, given.excess)
     # A bend's error grows with the square of the distance. One sensor alone must not claim that: it may be the fault.
     excess += BEND * min(excess, arrays.head[0].far_out) ** 2 if excess else 0.0
     return expected, excess

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from interwoven.pipeline.status import dependencies_of
-from tests.feeds import Run, block, reading, readings, rig
+from tests.feeds import Run, block, reading, readings, rig, state_of
 
 GOOD = reading(40, {"a": 1, "b": 2})
 
@@ -84,3 +84,36 @@ def test_no_damage_to_a_message_stops_the_engine_or_touches_another_asset(messag
     other = readings(rig(40), "other")
     run = warm().feed([*other[:20], damaged, *other[20:]])
     assert run.engine.roster.by_name["other"].running.arrays.head[0]["filled"] == 40
+
+
+ODD = [
+    {"a": 1, "b": True, "c": 2.5, "d": -0.0},
+    {"d": 1, "c": 2, "b": 3, "a": 4},
+    {"a": 1, "b": 2, "c": 3},
+    {"a": 1, "b": 2, "c": 3, "d": None},
+    {"a": 1, "b": 2, "c": 3, "d": "Bad"},
+    {"a": 1, "b": 2, "c": 3, "d": [4]},
+    {"a": 1, "b": 2, "c": 3, "d": 10**400},
+    {"a": 1, "b": 2, "c": 3, "d": float("nan")},
+    {"a": 1, "b": 2, "c": 3, "d": 4, "e": 5},
+    {},
+]
+EDITS = [(b"", b""), (b'"rig"', b'"other"'), (b"+00:00", b""), (b'{"asset', b'{"version": 2, "asset'), (b"}}", b"}")]
+
+
+@given(st.dictionaries(st.integers(30, 120), st.tuples(st.sampled_from(ODD), st.sampled_from(EDITS)), max_size=4))
+def test_a_key_changes_how_readings_are_decoded_and_nothing_else(odd):
+    messages = [reading(second, dict.fromkeys("abcd", second * 0.1)) for second in range(150)]
+    for second, (values, edit) in odd.items():
+        messages[second] = reading(second, values).replace(*edit)
+    keyed, unkeyed = Run().feed(messages[:70]).feed(messages[70:]), Run().feed(messages, key=None)
+    assert state_of(keyed.asset) == state_of(unkeyed.asset)
+    assert keyed.rejections == unkeyed.rejections
+    assert not unkeyed.engine.roster.shapes.by_key
+
+
+@pytest.mark.parametrize(("name", "has_decoder"), [("Temp °C", True), ("class", True), ('6" valve', False)])
+def test_sensors_of_any_name_are_decoded(name, has_decoder):
+    run = Run([reading(second, {"a": 1, "b": 2, "c": 3, name: second}) for second in range(80)])
+    assert list(run.last_frames(name, 2)[0]) == [78, 79]
+    assert bool(run.engine.roster.shapes.by_key) == has_decoder
