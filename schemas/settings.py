@@ -3,7 +3,6 @@
 import difflib
 import re
 from datetime import datetime, timedelta
-from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -16,6 +15,7 @@ from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.feeds import FileSettings, MappingSettings
 from interwoven.schemas.fleet import FleetSettings
 from interwoven.schemas.limits import MAX_LAG, MAX_MAGNITUDE
+from interwoven.schemas.patterns import matches, matches_any
 from interwoven.schemas.times import duration_text, parse_span, parse_time, to_datetime, to_micros
 from interwoven.schemas.topics import Topics
 
@@ -180,14 +180,6 @@ class Settings(AssetSettings, frozen=True, kw_only=True):
 
 
 TABLES: dict[str, type[Struct]] = {"files": FileSettings, "mapping": MappingSettings, "fleet": FleetSettings}
-
-
-def matches(pattern: str, asset: str) -> bool:
-    return pattern == asset or fnmatchcase(asset, pattern)
-
-
-def matches_any(patterns: tuple[str, ...], name: str) -> bool:
-    return any(matches(pattern, name) for pattern in patterns)
 
 
 def settings_from(keys: dict[str, Any], source: str = "settings") -> Settings:

@@ -30,9 +30,10 @@ from interwoven.producers.client.polling import POLL_MS
 from interwoven.schemas.alert import AlertEvent
 from interwoven.schemas.knowledge import Card, Page
 from interwoven.schemas.nesting import check_nesting
+from interwoven.schemas.patterns import matches_any
 from interwoven.schemas.rejection import UnreadableError
 from interwoven.schemas.search import Query, Reply
-from interwoven.schemas.settings import Settings, matches_any
+from interwoven.schemas.settings import Settings
 from interwoven.schemas.summary import Summary
 from interwoven.schemas.times import SECOND, parse_duration
 from interwoven.schemas.wording import counted

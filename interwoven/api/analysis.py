@@ -27,7 +27,8 @@ from interwoven.producers.tables.history import History
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.fleet import MAX_PEERS, FleetSettings
 from interwoven.schemas.knowledge import MAX_MOMENTS, MAX_PAGE_SENSORS, Card, Page
-from interwoven.schemas.settings import Settings, matches, matches_any, settings_from
+from interwoven.schemas.patterns import matches, matches_any
+from interwoven.schemas.settings import Settings, settings_from
 from interwoven.schemas.summary import Summary
 from interwoven.schemas.times import NEVER, format_duration, parse_time, to_micros
 from interwoven.schemas.wording import some

@@ -8,7 +8,8 @@ from msgspec import structs
 from interwoven.producers.tables.history import History
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_STATES
-from interwoven.schemas.settings import AssetSettings, Settings, matches
+from interwoven.schemas.patterns import matches
+from interwoven.schemas.settings import AssetSettings, Settings
 from interwoven.schemas.wording import some
 
 # If nothing is marked, a sensor that changes with fewer than this share of its readings is taken for a setting.

@@ -17,8 +17,9 @@ from interwoven.producers.client.polling import POLL_MS, Poller, open_consumer
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.fleet import PolicyName
+from interwoven.schemas.patterns import matches_any
 from interwoven.schemas.search import MAX_HOPS, Match, Query, Reply
-from interwoven.schemas.settings import Settings, matches_any
+from interwoven.schemas.settings import Settings
 from interwoven.schemas.wording import counted, some
 
 _decode = msgspec.json.Decoder(Query | Reply).decode

@@ -12,7 +12,8 @@ from interwoven.cli.reading import Files, read, read_model, with_file_flags
 from interwoven.cli.terminal import alert_json, alert_text, check_not_an_input, note, progress_bar, writing
 from interwoven.schemas.alert import in_order
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.settings import Settings, matches
+from interwoven.schemas.patterns import matches
+from interwoven.schemas.settings import Settings
 from interwoven.schemas.times import format_time
 from interwoven.schemas.wording import counted, plain, some
 

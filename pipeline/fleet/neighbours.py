@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from interwoven.schemas.fleet import FleetSettings
-from interwoven.schemas.settings import matches, matches_any
+from interwoven.schemas.patterns import matches, matches_any
 from interwoven.schemas.wording import counted, some
 
 # Of one asset in one group, so that the work grows with the fleet and not with its square.

@@ -14,7 +14,7 @@ from interwoven.pipeline.lexicon.samples import Sampled
 from interwoven.schemas.fleet import FleetSettings
 from interwoven.schemas.knowledge import MAX_PHRASES, Column, Page
 from interwoven.schemas.limits import MAX_NAME_LENGTH
-from interwoven.schemas.settings import matches_any
+from interwoven.schemas.patterns import matches_any
 
 # A sensor is cut into this many ranges of equal count, and as many of equal width, so that rare extremes stay apart.
 RANGES = 64

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from interwoven.pipeline.fleet.neighbours import natural
 from interwoven.schemas.fleet import FleetSettings
 from interwoven.schemas.knowledge import Page
-from interwoven.schemas.settings import matches_any
+from interwoven.schemas.patterns import matches_any
 
 # Siblings have this share of their sensors in common with the commonest set among them.
 LEAST_SHARED = 2 / 3
