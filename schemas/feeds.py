@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from interwoven.schemas.errors import InterwovenError
+from interwoven.schemas.connection import REGISTRY_PASSWORD_VARIABLE
+from interwoven.schemas.keys import about, check_durations, parsed
 from interwoven.schemas.reading import Name
-from interwoven.schemas.times import parse_duration, parse_zone
+from interwoven.schemas.times import parse_zone
 
 Preset = Literal["narrow", "wide", "telegraf", "kepware", "umh", "opc-ua", "influx"]
 QualityCodes = Literal["opc-ua", "opc-da", "boolean", "ignore"]
@@ -17,43 +18,36 @@ QualityCodes = Literal["opc-ua", "opc-da", "boolean", "ignore"]
 Paths = str | list[str] | None
 
 
-def _about(text: str) -> Meta:
-    return Meta(description=text)
-
-
 class FeedSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """What files and messages have in common."""
 
-    asset_name: Annotated[Name, _about("The asset of readings that name none")] | None = None
-    tag_pattern: Annotated[str, _about("A regular expression with the groups asset and sensor, for tags")] | None = None
-    ignore: Annotated[tuple[str, ...], _about("Columns or tags to leave out; * stands for any text")] = ()
-    time_unit: Annotated[Literal["s", "ms", "us", "ns", "days"], _about("Of times that are numbers")] | None = None
-    timezone: Annotated[str, _about("Of times without one, such as Europe/Berlin")] | None = None
-    quality_codes: Annotated[QualityCodes, _about("What a number means as a quality")] | None = None
+    asset_name: Annotated[Name, about("The asset of readings that name none")] | None = None
+    tag_pattern: Annotated[str, about("A regular expression with the groups asset and sensor, for tags")] | None = None
+    ignore: Annotated[tuple[str, ...], about("Columns or tags to leave out; * stands for any text")] = ()
+    time_unit: Annotated[Literal["s", "ms", "us", "ns", "days"], about("Of times that are numbers")] | None = None
+    timezone: Annotated[str, about("Of times without one, such as Europe/Berlin")] | None = None
+    quality_codes: Annotated[QualityCodes, about("What a number means as a quality")] | None = None
 
     def __post_init__(self) -> None:
         _check_pattern("tag_pattern", self.tag_pattern)
-        try:
-            parse_zone(self.timezone or "UTC")
-        except InterwovenError as error:
-            raise ValueError(f"timezone: {error}") from None
+        parsed("timezone", parse_zone, self.timezone or "UTC")
 
 
 class FileSettings(FeedSettings, frozen=True, kw_only=True):
     """What is left unset is told from the file."""
 
-    keep: Annotated[tuple[str, ...], _about("Columns that are sensors, though they look like labels")] = ()
-    time_column: Annotated[str, _about("The column of times")] | None = None
-    asset_column: Annotated[str, _about("The column that names each row's asset")] | None = None
-    tag_column: Annotated[str, _about("With one reading a row: the column that names its sensor")] | None = None
-    value_column: Annotated[str, _about("With one reading a row: the column of values")] | None = None
-    quality_column: Annotated[str, _about("The column that says whether a row is good")] | None = None
-    date_order: Annotated[Literal["dmy", "mdy", "ymd"], _about("The order of day, month and year")] | None = None
-    decimal: Annotated[Literal["point", "comma"], _about("The decimal mark")] | None = None
+    keep: Annotated[tuple[str, ...], about("Columns that are sensors, though they look like labels")] = ()
+    time_column: Annotated[str, about("The column of times")] | None = None
+    asset_column: Annotated[str, about("The column that names each row's asset")] | None = None
+    tag_column: Annotated[str, about("With one reading a row: the column that names its sensor")] | None = None
+    value_column: Annotated[str, about("With one reading a row: the column of values")] | None = None
+    quality_column: Annotated[str, about("The column that says whether a row is good")] | None = None
+    date_order: Annotated[Literal["dmy", "mdy", "ymd"], about("The order of day, month and year")] | None = None
+    decimal: Annotated[Literal["point", "comma"], about("The decimal mark")] | None = None
     separator: Annotated[str, Meta(pattern=r"^([ -~\t]|tab)$", description="One character, or tab")] | None = None
-    encoding: Annotated[str, _about("Of the text, such as cp1251")] | None = None
+    encoding: Annotated[str, about("Of the text, such as cp1251")] | None = None
     header_line: Annotated[int, Meta(ge=1, description="The line with the columns' names")] | None = None
-    sheet: Annotated[str, _about("The sheet of a workbook")] | None = None
+    sheet: Annotated[str, about("The sheet of a workbook")] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,34 +60,31 @@ class FileSettings(FeedSettings, frozen=True, kw_only=True):
 class MappingSettings(FeedSettings, frozen=True, kw_only=True):
     """What is left unset is as the preset has it."""
 
-    preset: Annotated[Preset, _about("The shape of the messages")] | None = None
-    format: Annotated[Literal["json", "influx", "avro"], _about("Their encoding")] | None = None
+    preset: Annotated[Preset, about("The shape of the messages")] | None = None
+    format: Annotated[Literal["json", "influx", "avro"], about("Their encoding")] | None = None
     registry: Annotated[str, Meta(pattern=r"^https?://", description="The URL of Avro's schema registry")] | None = None
-    each: Annotated[str, _about("The path to the items of a message")] | None = None
-    asset: Annotated[Paths, _about("The field that names the asset")] = None
-    sensor: Annotated[Paths, _about("The field that names the sensor")] = None
-    value: Annotated[Paths, _about("The value of the sensor")] = None
-    values: Annotated[Paths, _about("An object with a field for each sensor")] = None
-    prefix: Annotated[Paths, _about("What goes before the names of those fields")] = None
-    time: Annotated[Paths, _about("The field with the time")] = None
-    quality: Annotated[Paths, _about("The field that says whether the value is good")] = None
-    key_pattern: Annotated[str, _about("A regular expression for the key, whose groups become fields")] | None = None
-    topic_pattern: Annotated[str, _about("The same for the topic")] | None = None
-    time_format: Annotated[str, _about("Of times that are not ISO 8601, as for strptime")] | None = None
-    on_change: Annotated[bool | list[str], _about("All sensors, or these, report only when they change")] | None = None
-    patience: Annotated[str, _about("How long an asset waits for its other partitions")] = "5s"
-    group: Annotated[Name, _about("The routers' consumer group, by default PREFIX.routers")] | None = None
+    each: Annotated[str, about("The path to the items of a message")] | None = None
+    asset: Annotated[Paths, about("The field that names the asset")] = None
+    sensor: Annotated[Paths, about("The field that names the sensor")] = None
+    value: Annotated[Paths, about("The value of the sensor")] = None
+    values: Annotated[Paths, about("An object with a field for each sensor")] = None
+    prefix: Annotated[Paths, about("What goes before the names of those fields")] = None
+    time: Annotated[Paths, about("The field with the time")] = None
+    quality: Annotated[Paths, about("The field that says whether the value is good")] = None
+    key_pattern: Annotated[str, about("A regular expression for the key, whose groups become fields")] | None = None
+    topic_pattern: Annotated[str, about("The same for the topic")] | None = None
+    time_format: Annotated[str, about("Of times that are not ISO 8601, as for strptime")] | None = None
+    on_change: Annotated[bool | list[str], about("All sensors, or these, report only when they change")] | None = None
+    patience: Annotated[str, about("How long an asset waits for its other partitions")] = "5s"
+    group: Annotated[Name, about("The routers' consumer group, by default PREFIX.routers")] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_pattern("key_pattern", self.key_pattern)
         _check_pattern("topic_pattern", self.topic_pattern)
         if self.registry and re.match(r"https?://[^/@]*:[^/@]*@", self.registry):
-            raise ValueError("registry must not hold a password: set INTERWOVEN_REGISTRY_PASSWORD")
-        try:
-            parse_duration(self.patience)
-        except InterwovenError as error:
-            raise ValueError(f"patience: {error}") from None
+            raise ValueError(f"registry must not hold a password: set {REGISTRY_PASSWORD_VARIABLE}")
+        check_durations(self, "patience", least=0)
 
 
 def _check_pattern(key: str, pattern: str | None) -> None:

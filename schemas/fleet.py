@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from interwoven.schemas.checks import check_durations
+from interwoven.schemas.keys import PREFIX_PATTERN, about, check_durations
 from interwoven.schemas.times import parse_duration
 
 AgentName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,100}$")]
@@ -21,21 +21,21 @@ SAMPLE_EVERY = "10m"
 class FleetSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """What is found across assets."""
 
-    name: Annotated[AgentName, Meta(description="What peers call this agent. Its state is under it")] = "fleet"
-    assets: Annotated[Patterns, Meta(description="The assets that this agent is for")] = ("*",)
-    sensors: Annotated[Patterns, Meta(description="Those of their sensors that it puts into words")] = ("*",)
+    name: Annotated[AgentName, about("What peers call this agent. Its state is under it")] = "fleet"
+    assets: Annotated[Patterns, about("The assets that this agent is for")] = ("*",)
+    sensors: Annotated[Patterns, about("Those of their sensors that it puts into words")] = ("*",)
     peers: Annotated[tuple[AgentName, ...], Meta(max_length=MAX_PEERS, description="Each must list it too")] = ()
-    private: Annotated[Patterns, Meta(description="Words that it tells no other agent")] = ()
+    private: Annotated[Patterns, about("Words that it tells no other agent")] = ()
     shared_prefix: (
-        Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$", description="Of the topics that agents share")] | None
+        Annotated[str, Meta(pattern=PREFIX_PATTERN, description="Of the topics that agents share")] | None
     ) = None
-    siblings: Annotated[dict[str, Patterns], Meta(description="Kinds of asset. Default: by their sensors")] = {}
-    systems: Annotated[Patterns, Meta(description="Assets named like SYSTEM/PART are compared as one")] = ()
-    sample_every: Annotated[str, Meta(description="Time between the moments that are compared")] | None = None
-    groups: Annotated[dict[str, tuple[str, ...]], Meta(description="Patterns of assets that are neighbours")] = {}
-    feeds: Annotated[dict[str, tuple[str, ...]], Meta(description="For a pattern of assets, those downstream")] = {}
-    horizon: Annotated[str, Meta(description="The risk is that of an incident within this time")] = "1h"
-    longest_lag: Annotated[str, Meta(description="Of an influence. Default: 16 buckets")] | None = None
+    siblings: Annotated[dict[str, Patterns], about("Kinds of asset. Default: by their sensors")] = {}
+    systems: Annotated[Patterns, about("Assets named like SYSTEM/PART are compared as one")] = ()
+    sample_every: Annotated[str, about("Time between the moments that are compared")] | None = None
+    groups: Annotated[dict[str, Patterns], about("Patterns of assets that are neighbours")] = {}
+    feeds: Annotated[dict[str, Patterns], about("For a pattern of assets, those downstream")] = {}
+    horizon: Annotated[str, about("The risk is that of an incident within this time")] = "1h"
+    longest_lag: Annotated[str, about("Of an influence. Default: 16 buckets")] | None = None
     max_assets: Annotated[int, Meta(ge=1, description="Assets of one agent")] = 20_000
     max_sensors: Annotated[int, Meta(ge=0, description="Settings and outcomes of all of them")] = 20_000
     max_sampled: Annotated[int, Meta(ge=0, description="Sensors that it compares with siblings'")] = 50_000

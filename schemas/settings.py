@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, structs
 
-from interwoven.schemas.checks import check_durations, parsed
 from interwoven.schemas.condition import parse_condition
 from interwoven.schemas.connection import parse_connection
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.feeds import FileSettings, MappingSettings
 from interwoven.schemas.fleet import FleetSettings
+from interwoven.schemas.keys import PREFIX_PATTERN, about, check_durations, parsed
 from interwoven.schemas.limits import MAX_LAG, MAX_MAGNITUDE
 from interwoven.schemas.patterns import matches, matches_any
 from interwoven.schemas.times import duration_text, parse_span, parse_time, to_datetime, to_micros
@@ -26,21 +26,16 @@ class RelationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     degree: Annotated[int, Meta(ge=1, le=8, description="Highest degree of a term")] | None = None
     d: Annotated[int, Meta(ge=1, le=MAX_LAG, description="Frames between one delay and the next")] | None = None
     nd: Annotated[int, Meta(ge=0, le=32, description="Number of delays: inputs lag 0, d, …, nd·d frames")] | None = None
-    recursive: Annotated[bool, Meta(description="Use the sensor's own past. Default: one relation of each form")] | (
-        None
-    ) = None
+    recursive: Annotated[bool, about("Use the sensor's own past. Default: one relation of each form")] | None = None
 
     min_deviation: Annotated[float, Meta(ge=0, description="An error too small to alert on, in its units")] | None = (
         None
     )
-    type: (
-        Annotated[Literal["measurement", "counter", "setting"], Meta(description="Default: told from the readings")]
-        | None
-    ) = None
-    on_change: Annotated[bool, Meta(description="It reports only when it changes. Default: told from its rhythm")] | (
+    type: Annotated[Literal["measurement", "counter", "setting"], about("Default: told from the readings")] | None = (
         None
-    ) = None
-    limits: Annotated[tuple[float, float], Meta(description="The lowest and highest valid reading")] | None = None
+    )
+    on_change: Annotated[bool, about("It reports only when it changes. Default: told from its rhythm")] | None = None
+    limits: Annotated[tuple[float, float], about("The lowest and highest valid reading")] | None = None
 
     def __post_init__(self) -> None:
         if self.limits and not self.limits[0] < self.limits[1]:
@@ -66,33 +61,27 @@ class RelationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 class AssetSettings(RelationSettings, frozen=True, kw_only=True):
     """How one asset is framed, learned and watched."""
 
-    step: Annotated[str, Meta(description="Time between frames, such as 10s")] | None = None
-    lateness: Annotated[str, Meta(description="How long an incomplete frame waits. Default: 5 steps or 5s")] | None = (
-        None
-    )
+    step: Annotated[str, about("Time between frames, such as 10s")] | None = None
+    lateness: Annotated[str, about("How long an incomplete frame waits. Default: 5 steps or 5s")] | None = None
     sensors: Annotated[tuple[str, ...], Meta(min_length=1, description="Use only these sensors")] | None = None
-    learn_for: Annotated[str, Meta(description="Length of the learning period. Default: 7d")] | None = None
-    learn_until: Annotated[datetime, Meta(description="End of the learning period; overrides learn_for")] | None = None
-    half_life: Annotated[str, Meta(description="Memory of the dependency estimates. Default: 1d or 1,000 frames")] | (
-        None
+    learn_for: Annotated[str, about("Length of the learning period. Default: 7d")] | None = None
+    learn_until: Annotated[datetime, about("End of the learning period; overrides learn_for")] | None = None
+    half_life: Annotated[str, about("Memory of the dependency estimates. Default: 1d or 1,000 frames")] | None = None
+    aligned_above: (
+        Annotated[float, Meta(gt=0, le=1, description="Correlation of aligned sensors. Default: 0.95")] | None
     ) = None
-    aligned_above: Annotated[float, Meta(gt=0, le=1, description="Correlation of aligned sensors. Default: 0.95")] | (
-        None
-    ) = None
-    targets: Annotated[tuple[str, ...], Meta(min_length=1, description="Fit relations for these sensors only")] | (
-        None
+    targets: (
+        Annotated[tuple[str, ...], Meta(min_length=1, description="Fit relations for these sensors only")] | None
     ) = None
     sensitivity: Annotated[float, Meta(ge=0.01, le=4, description="Above 1 for more alerts. Default: 1")] | None = None
     off_when: Annotated[str, Meta(max_length=2000, description="Such as speed < 50. Default: learned")] | None = None
-    settle_for: Annotated[str, Meta(description="How long after a stop nothing is judged")] | None = None
-    exclude: Annotated[tuple[str, ...], Meta(description="Spans not to learn from, each START/END")] | None = None
-    refit: Annotated[bool, Meta(description="Refit by itself when that is safe. Default: true")] | None = None
-    settings: Annotated[tuple[str, ...], Meta(description="Sensors that someone sets, by name or pattern")] | None = (
-        None
-    )
-    outcomes: Annotated[tuple[str, ...], Meta(description="Sensors that neighbours' settings may move")] | None = None
-    summary_every: Annotated[str, Meta(description="The bucket of their means. Default: 1m")] | None = None
-    sensor: Annotated[dict[str, RelationSettings], Meta(description="Overrides by sensor name")] | None = None
+    settle_for: Annotated[str, about("How long after a stop nothing is judged")] | None = None
+    exclude: Annotated[tuple[str, ...], about("Spans not to learn from, each START/END")] | None = None
+    refit: Annotated[bool, about("Refit by itself when that is safe. Default: true")] | None = None
+    settings: Annotated[tuple[str, ...], about("Sensors that someone sets, by name or pattern")] | None = None
+    outcomes: Annotated[tuple[str, ...], about("Sensors that neighbours' settings may move")] | None = None
+    summary_every: Annotated[str, about("The bucket of their means. Default: 1m")] | None = None
+    sensor: Annotated[dict[str, RelationSettings], about("Overrides by sensor name")] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -138,25 +127,25 @@ class Settings(AssetSettings, frozen=True, kw_only=True):
     bootstrap: (
         Annotated[str, Meta(min_length=1, description="host:port,host:port, or a URL for TLS and SASL")] | None
     ) = None
-    topic_prefix: Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$")] = "interwoven"
+    topic_prefix: Annotated[str, Meta(pattern=PREFIX_PATTERN)] = "interwoven"
     group: Annotated[str, Meta(min_length=1, description="Consumer group. Default: <topic_prefix>.workers")] | None = (
         None
     )
     metrics_host: str = "127.0.0.1"
     metrics_port: Annotated[int, Meta(ge=0, le=65535, description="0 picks a free port")] = 9464
-    max_future: Annotated[str, Meta(description="How far a reading's time may lie ahead of its arrival")] = "1d"
+    max_future: Annotated[str, about("How far a reading's time may lie ahead of its arrival")] = "1d"
     max_assets: Annotated[int, Meta(ge=1, description="Assets on one partition")] = 5000
     max_sensors: Annotated[int, Meta(ge=1, description="Sensors of all the assets on one partition")] = 250_000
     detail_sensors: Annotated[int, Meta(ge=0, description="Sensors with series of their own, on one worker")] = 10_000
-    checkpoint_every: Annotated[str, Meta(description="The longest that a change goes unsaved")] = "10m"
-    session_timeout: Annotated[str, Meta(description="How soon a dead worker's partitions move")] = "30s"
-    stall_after: Annotated[str, Meta(description="How long lag may stand still before /healthz fails")] = "10m"
-    log_format: Annotated[Literal["text", "json"], Meta(description="Default: text on a terminal")] | None = None
+    checkpoint_every: Annotated[str, about("The longest that a change goes unsaved")] = "10m"
+    session_timeout: Annotated[str, about("How soon a dead worker's partitions move")] = "30s"
+    stall_after: Annotated[str, about("How long lag may stand still before /healthz fails")] = "10m"
+    log_format: Annotated[Literal["text", "json"], about("Default: text on a terminal")] | None = None
     log_level: Literal["debug", "info", "warning"] = "info"
-    files: Annotated[FileSettings, Meta(description="How files are read")] = FileSettings()
-    mapping: Annotated[MappingSettings, Meta(description="How route and mqtt read messages")] = MappingSettings()
-    fleet: Annotated[FleetSettings, Meta(description="What is found across assets")] = FleetSettings()
-    assets: Annotated[dict[str, AssetSettings], Meta(description="Overrides by asset pattern; later ones win")] = {}
+    files: Annotated[FileSettings, about("How files are read")] = FileSettings()
+    mapping: Annotated[MappingSettings, about("How route and mqtt read messages")] = MappingSettings()
+    fleet: Annotated[FleetSettings, about("What is found across assets")] = FleetSettings()
+    assets: Annotated[dict[str, AssetSettings], about("Overrides by asset pattern; later ones win")] = {}
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,11 +1,18 @@
-"""Checks of settings that are text, with errors that name their key."""
+"""What the tables of settings share: descriptions of their keys, and checks whose errors name the key."""
 
 from collections.abc import Callable
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.times import parse_duration
+
+# What Kafka allows in a topic's name, with room left for the rest of it.
+PREFIX_PATTERN = r"^[A-Za-z0-9._-]{1,200}$"
+
+
+def about(text: str) -> Meta:
+    return Meta(description=text)
 
 
 def check_durations(settings: Struct, *keys: str, least: int = 1) -> None:
