@@ -16,7 +16,7 @@ from interwoven.schemas.fleet import FleetSettings
 from interwoven.schemas.keys import PREFIX_PATTERN, about, check_durations, parsed
 from interwoven.schemas.limits import MAX_LAG, MAX_MAGNITUDE
 from interwoven.schemas.patterns import matches, matches_any
-from interwoven.schemas.times import duration_text, parse_span, parse_time, to_datetime, to_micros
+from interwoven.schemas.times import duration_text, parse_span, parse_utc, to_micros
 from interwoven.schemas.topics import Topics
 
 
@@ -195,7 +195,7 @@ def _normalised(keys: dict[str, Any]) -> dict[str, Any]:
         if key == "assets" and isinstance(value, dict):
             plain[key] = {name: _normalised(own) if isinstance(own, dict) else own for name, own in value.items()}
         elif key == "learn_until" and value is not None:
-            plain[key] = to_datetime(to_micros(parse_time(str(value))))
+            plain[key] = parse_utc(str(value))
         elif hasattr(value, "tolist"):  # From numpy or pandas.
             plain[key] = value.tolist()
         elif isinstance(value, timedelta):

@@ -14,6 +14,7 @@ DAY = 24 * HOUR
 # Readings lie between the years 1900 and 9000, so that any sum of a time and a duration is still a date.
 EARLIEST = -25_567 * DAY
 LATEST = 2_567_655 * DAY
+LONGEST_DURATION = 36_500 * DAY
 
 # Later than any time, and than any count.
 NEVER = 2**62
@@ -46,6 +47,14 @@ def parse_time(text: str) -> datetime:
         raise InterwovenError(f"{text!r:.60} is not an ISO 8601 time: write it like 2027-01-02T10:00:00Z") from None
 
 
+def parse_micros(text: str) -> int:
+    return to_micros(parse_time(text))
+
+
+def parse_utc(text: str) -> datetime:
+    return to_datetime(parse_micros(text))
+
+
 def parse_zone(text: str) -> tzinfo:
     """
     >>> str(parse_zone("+0530")), str(parse_zone("Europe/Berlin"))
@@ -66,7 +75,7 @@ def parse_duration(text: str) -> int:
     90000000
     """
     match = re.match(DURATION_PATTERN, text)
-    if not match or float(match[1]) * _UNITS[match[2]] > 36_500 * DAY:
+    if not match or float(match[1]) * _UNITS[match[2]] > LONGEST_DURATION:
         raise InterwovenError(
             f"{text!r} is not a duration: write it like 500ms, 30s, 5m, 12h or 7d (100 years at most)"
         )
@@ -95,8 +104,8 @@ def parse_span(text: str) -> tuple[int, int]:
     first, slash, last = (part.strip() for part in text.partition("/"))
     if not slash:
         raise InterwovenError(f"{text!r:.80} is not a span: write it like 2027-01-02T10:00Z/2027-01-02T12:00Z")
-    start = to_micros(parse_time(first))
-    end = start + parse_duration(last) if re.match(DURATION_PATTERN, last) else to_micros(parse_time(last))
+    start = parse_micros(first)
+    end = start + parse_duration(last) if re.match(DURATION_PATTERN, last) else parse_micros(last)
     if end <= start:
         raise InterwovenError(f"{text!r:.80} ends no later than it starts")
     return start, end

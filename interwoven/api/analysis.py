@@ -30,7 +30,7 @@ from interwoven.schemas.knowledge import MAX_MOMENTS, MAX_PAGE_SENSORS, Card, Pa
 from interwoven.schemas.patterns import matches, matches_any
 from interwoven.schemas.settings import Settings, settings_from
 from interwoven.schemas.summary import Summary
-from interwoven.schemas.times import NEVER, format_duration, parse_time, to_micros
+from interwoven.schemas.times import NEVER, format_duration, parse_micros
 from interwoven.schemas.wording import some
 
 # With fewer moments than this, an asset's value says little.
@@ -64,8 +64,7 @@ def analyze(
     ]
     try:
         told = {
-            name: sorted((to_micros(parse_time(str(at))), str(text)) for at, text in own)
-            for name, own in (events or {}).items()
+            name: sorted((parse_micros(str(at)), str(text)) for at, text in own) for name, own in (events or {}).items()
         }
     except (ValueError, TypeError, AttributeError) as error:
         raise InterwovenError(f"events must map each asset to pairs of time and text: {error}") from None

@@ -19,7 +19,7 @@ from interwoven.cli.terminal import note as print_note
 from interwoven.cli.terminal import writing
 from interwoven.schemas.command import command_of
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.times import SECOND, parse_duration, parse_time, to_datetime, to_micros
+from interwoven.schemas.times import SECOND, parse_duration, parse_utc
 from interwoven.schemas.wording import plain, some
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ def mute(
     """Open no alert, and learn nothing, for a while."""
     if (until is None) == (duration is None):
         raise InterwovenError("a mute needs either --until or --for")
-    first, end = (to_datetime(to_micros(parse_time(time))) if time else None for time in (start, until))
+    first, end = (parse_utc(time) if time else None for time in (start, until))
     _act(where, assets, wait, "mute", note=note, start=first, end=end, duration=duration)
 
 

@@ -11,7 +11,7 @@ from interwoven.cli.options import Bootstrap, Config, TopicPrefix, load_settings
 from interwoven.cli.terminal import note, progress_bar, writing
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
-from interwoven.schemas.times import SECOND, format_time, parse_duration, parse_time, to_micros
+from interwoven.schemas.times import SECOND, format_time, parse_duration, parse_micros
 from interwoven.schemas.wording import counted
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def simulate(
         raise InterwovenError(f"--out writes CSV: give {out} the extension .csv")
     micros = parse_duration(step)
     frames = parse_duration(history) // micros
-    begin = to_micros(parse_time(start)) if start else (time.time_ns() // 1000 // micros - frames + 1) * micros
+    begin = parse_micros(start) if start else (time.time_ns() // 1000 // micros - frames + 1) * micros
     faults = [Fault.parse(spec) for spec in fault or ()]
     plant: Plant | Coupled
     if kind == "pumps":

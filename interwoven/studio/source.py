@@ -15,13 +15,13 @@ from interwoven.producers.simulator.plant import Plant
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.feeds import FileSettings
 from interwoven.schemas.settings import Settings, settings_from
-from interwoven.schemas.times import DAY, MINUTE, parse_time, to_micros
+from interwoven.schemas.times import DAY, MINUTE, parse_micros
 from interwoven.studio.widgets import kept
 
 GIVEN, UPLOADED, SIMULATED, LINE = "The files given", "Upload files", "A simulated plant", "A simulated line"
 
 _FAULTS = "pump-1:bias:flow@8d+6h compressor-1:friction@9d+12h"
-_START = to_micros(parse_time("2026-03-02"))
+_START = parse_micros("2026-03-02")
 _LISTS = ("ignore", "keep")
 
 

@@ -10,7 +10,7 @@ import streamlit as st
 
 from interwoven.producers.tables.history import History
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.times import MINUTE, SECOND, parse_time, to_datetime, to_micros
+from interwoven.schemas.times import MINUTE, SECOND, parse_utc, to_datetime, to_micros
 from interwoven.schemas.wording import plain
 
 
@@ -46,7 +46,7 @@ def time_span(
 def _take_typed(key: str, end: int, first: datetime, last: datetime) -> None:
     span = list(st.session_state[key])
     try:
-        typed = to_datetime(to_micros(parse_time(st.session_state[f"{key}{end}"]))).replace(tzinfo=None)
+        typed = parse_utc(st.session_state[f"{key}{end}"]).replace(tzinfo=None)
     except InterwovenError as error:
         st.toast(literal(str(error)))
     else:

@@ -10,7 +10,7 @@ from interwoven.pipeline.relations.model import Model, Relation, compacted
 from interwoven.pipeline.state import WINDOWS
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_LAG, MAX_NAME_LENGTH, MAX_SENSORS, MAX_STATES
-from interwoven.schemas.times import DAY
+from interwoven.schemas.times import LONGEST_DURATION, NEVER
 
 VERSION = 1
 
@@ -57,10 +57,10 @@ def longest_lag(model: Model) -> int:
 def _problems(model: Model) -> Iterator[str]:
     if not model.relations or len(model.relations) > MOST_RELATIONS or len(model.profiles) > MAX_SENSORS:
         yield f"it must have 1 to {MOST_RELATIONS:,} relations among at most {MAX_SENSORS:,} sensors"
-    if not 0 < model.step <= 36_500 * DAY or model.frames < 1 or model.span < 0:
+    if not 0 < model.step <= LONGEST_DURATION or model.frames < 1 or model.span < 0:
         yield "its step and frames must be above zero"
     if any(
-        abs(number) > (_LARGEST if isinstance(number, float) else 2**62)
+        abs(number) > (_LARGEST if isinstance(number, float) else NEVER)
         for number in _numbers(msgspec.to_builtins(model))
     ):
         yield "it has a number that is too large"
