@@ -30,12 +30,12 @@ def run_agent(
     *, fuse: Fuse = fuse_pages, score: Score = score_siblings, stop: Event | None = None, **settings: Any
 ) -> None:
     """As `interwoven fleet run`, until `stop` is set. Other keywords are keys of the settings file."""
-    with serving(settings_from({"metrics_port": AGENT_PORT, **settings}), Steps(fuse, score)) as run:
+    with started_agent(settings_from({"metrics_port": AGENT_PORT, **settings}), Steps(fuse, score)) as run:
         run(stop or Event())
 
 
 @contextmanager
-def serving(settings: Settings, steps: Steps) -> Iterator[Callable[[Event], None]]:
+def started_agent(settings: Settings, steps: Steps) -> Iterator[Callable[[Event], None]]:
     with MetricsServer(settings) as server:
         agent = Agent(settings, steps)
         server.start(agent_registry(agent), lambda: agent.is_ready, lambda: agent.is_live)

@@ -2,17 +2,16 @@
 
 import secrets
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from difflib import get_close_matches
-from functools import wraps
-from inspect import Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import msgspec
 from typer import Argument, Option, Typer
 
+from interwoven.cli.flags import with_shared_flags
 from interwoven.cli.options import Bootstrap, Config, Group, TopicPrefix, load_settings
 from interwoven.cli.reading import read_model
 from interwoven.cli.terminal import note as print_note
@@ -47,24 +46,9 @@ class Where(NamedTuple):
     config: Config = None
 
 
-def command(name: str | None = None) -> Callable[[Callable[..., None]], None]:
-    """Registers a function whose first parameter, a `Where`, is spread into flags."""
-
-    def register(function: Callable[..., None]) -> None:
-        @wraps(function)
-        def run(**flags: Any) -> None:
-            function(Where(*map(flags.pop, Where._fields)), **flags)
-
-        parameters = [*list(signature(function).parameters.values())[1:], *signature(Where).parameters.values()]
-        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(name)(run)
-
-    return register
-
-
-@command("list")
-def list_assets(where: Where) -> None:
+@app.command("list")
+@with_shared_flags
+def list_assets(*, where: Where) -> None:
     """Print each asset and its partition, as of the last checkpoints."""
     with _connected(where) as remote:
         places = sorted(remote.directory().items())
@@ -75,8 +59,9 @@ def list_assets(where: Where) -> None:
         print_note("No checkpoint has an asset yet. A worker saves its first within seconds of its first reading.")
 
 
-@command()
-def status(where: Where, asset: Name, as_json: Json = False) -> None:
+@app.command()
+@with_shared_flags
+def status(asset: Name, as_json: Json = False, *, where: Where) -> None:
     """Say what the asset is doing now, and print its open alerts."""
     from interwoven.cli.asset_view import status_json, status_text
 
@@ -84,8 +69,9 @@ def status(where: Where, asset: Name, as_json: Json = False) -> None:
         print(status_json(found, places) if as_json else status_text(found, places))
 
 
-@command()
-def explain(where: Where, asset: Name) -> None:
+@app.command()
+@with_shared_flags
+def explain(asset: Name, *, where: Where) -> None:
     """Print the evidence for its alerts, its relations and its history."""
     from interwoven.cli.asset_view import explanation
 
@@ -93,27 +79,31 @@ def explain(where: Where, asset: Name) -> None:
         print(explanation(found, places))
 
 
-@command()
-def ack(where: Where, asset: Name, alert: AlertId = None, note: Note = "", wait: Wait = "60s") -> None:
+@app.command()
+@with_shared_flags
+def ack(asset: Name, alert: AlertId = None, note: Note = "", wait: Wait = "60s", *, where: Where) -> None:
     """Mark open alerts as seen."""
     _act(where, [asset], wait, "ack", note=note, alert=alert)
 
 
-@command()
-def accept(where: Where, asset: Name, alert: AlertId = None, note: Note = "", wait: Wait = "60s") -> None:
+@app.command()
+@with_shared_flags
+def accept(asset: Name, alert: AlertId = None, note: Note = "", wait: Wait = "60s", *, where: Where) -> None:
     """Take what open alerts show as the new normal."""
     _act(where, [asset], wait, "accept", note=note, alert=alert)
 
 
-@command()
+@app.command()
+@with_shared_flags
 def mute(
-    where: Where,
     assets: Names,
     duration: Annotated[str | None, Option("--for", metavar="DURATION", help="Such as 4h.")] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="In the readings' time (UTC unless said).")] = None,
     start: Annotated[str | None, Option("--from", metavar="TIME", help="[default: its newest reading]")] = None,
     note: Note = "",
     wait: Wait = "60s",
+    *,
+    where: Where,
 ) -> None:
     """Open no alert, and learn nothing, for a while."""
     if (until is None) == (duration is None):
@@ -122,35 +112,41 @@ def mute(
     _act(where, assets, wait, "mute", note=note, start=first, end=end, duration=duration)
 
 
-@command()
-def unmute(where: Where, assets: Names, note: Note = "", wait: Wait = "60s") -> None:
+@app.command()
+@with_shared_flags
+def unmute(assets: Names, note: Note = "", wait: Wait = "60s", *, where: Where) -> None:
     """Cancel every mute."""
     _act(where, assets, wait, "unmute", note=note)
 
 
-@command()
+@app.command()
+@with_shared_flags
 def relearn(
-    where: Where,
     assets: Names,
     learn_for: Annotated[str | None, Option(metavar="DURATION", help="[default: the setting]")] = None,
     note: Note = "",
     wait: Wait = "60s",
+    *,
+    where: Where,
 ) -> None:
     """Learn afresh from the readings that follow. Nothing is watched meanwhile."""
     _act(where, assets, wait, "relearn", note=note, learn_for=learn_for)
 
 
-@command()
-def rollback(where: Where, assets: Names, note: Note = "", wait: Wait = "60s") -> None:
+@app.command()
+@with_shared_flags
+def rollback(assets: Names, note: Note = "", wait: Wait = "60s", *, where: Where) -> None:
     """Undo the last refit, accept, relearn or import."""
     _act(where, assets, wait, "rollback", note=note)
 
 
-@command()
+@app.command()
+@with_shared_flags
 def export(
-    where: Where,
     asset: Name,
     out: Annotated[Path | None, Option(metavar="FILE", help="[default: standard output]")] = None,
+    *,
+    where: Where,
 ) -> None:
     """Write the model that watches the asset, as JSON."""
     from interwoven.pipeline.upkeep.exchange import export_model
@@ -162,13 +158,15 @@ def export(
         file.write(text)
 
 
-@command("import")
+@app.command("import")
+@with_shared_flags
 def import_model(
-    where: Where,
     asset: Name,
     file: Annotated[Path, Argument(metavar="FILE", help="From `asset export` or `replay --models`.")],
     note: Note = "",
     wait: Wait = "60s",
+    *,
+    where: Where,
 ) -> None:
     """Watch the asset with this model. One that has not reported yet then needs no learning."""
     from interwoven.pipeline.upkeep.exchange import export_model
@@ -177,8 +175,9 @@ def import_model(
     _act(where, [asset], wait, "import", note=note, model=document | {"equations": []})
 
 
-@command()
-def forget(where: Where, assets: Names, wait: Wait = "60s") -> None:
+@app.command()
+@with_shared_flags
+def forget(assets: Names, wait: Wait = "60s", *, where: Where) -> None:
     """Resolve the asset's alerts and drop its model for good. A later reading starts it afresh."""
     _act(where, assets, wait, "forget")
 

@@ -1,4 +1,4 @@
-"""Gives a command a flag for each key of a table of settings, so that the two cannot drift apart."""
+"""Gives a command flags that are declared elsewhere: those of a table of settings, or some that commands share."""
 
 import inspect
 import types
@@ -24,11 +24,33 @@ def with_flags(table: type[Struct], name: str, *keys: str) -> Callable[[_Command
             command(**arguments, **{name: given})
 
         own = [one for one in inspect.signature(command).parameters.values() if one.name != name]
-        run.__signature__ = inspect.Signature([*own, *flags.values()])  # type: ignore[attr-defined]
-        run.__annotations__ = {one.name: one.annotation for one in [*own, *flags.values()]}
-        return run
+        return _taking(run, [*own, *flags.values()])
 
     return decorate
+
+
+def with_shared_flags(command: _Command) -> _Command:
+    """A keyword-only parameter whose type is a named tuple stands for a flag for each of its fields."""
+    own = inspect.signature(command).parameters
+    groups = {name: one.annotation for name, one in own.items() if hasattr(one.annotation, "_fields")}
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {name: group(*map(arguments.pop, group._fields)) for name, group in groups.items()}
+        command(**arguments, **given)
+
+    parameters: list[inspect.Parameter] = []
+    for name, one in own.items():
+        fields = inspect.signature(groups[name]).parameters.values() if name in groups else [one]
+        parameters += [field.replace(kind=one.kind) for field in fields]
+    return _taking(run, parameters)
+
+
+def _taking(run: _Command, parameters: list[inspect.Parameter]) -> _Command:
+    """Typer reads a command's flags from these two attributes."""
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in parameters}
+    return run
 
 
 def _flag(key: str, hint: Any) -> inspect.Parameter:

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from interwoven.cli.flags import with_shared_flags
 from interwoven.cli.logs import start_logging
-from interwoven.cli.options import Bootstrap, Config, LogFormat, MetricsHost, TopicPrefix, load_settings
+from interwoven.cli.options import Bootstrap, Config, Serving, TopicPrefix, load_settings
 from interwoven.cli.reading import Files, read, with_file_flags
 from interwoven.cli.service import run_until_stopped, stop_on_signals
 from interwoven.cli.terminal import check_not_an_input, note, print_json, progress_bar, writing
@@ -20,33 +21,25 @@ app = typer.Typer(help="What spans assets.", no_args_is_help=True, rich_markup_m
 
 
 @app.command()
+@with_shared_flags
 def run(
     bootstrap: Bootstrap = None,
     horizon: Annotated[
         str | None, Option(metavar="DURATION", help="The time that a risk is for. [default: 1h]")
     ] = None,
     metrics_port: Annotated[int | None, Option(metavar="PORT", help=f"Of /metrics. [default: {AGENT_PORT}]")] = None,
-    metrics_host: MetricsHost = None,
-    log_format: LogFormat = None,
-    topic_prefix: TopicPrefix = None,
-    config: Config = None,
+    *,
+    serving: Serving,
 ) -> None:
     """The fleet agent: serves influences, risks and comparisons at /metrics, and answers searches."""
-    settings = load_settings(
-        config,
-        {"metrics_port": AGENT_PORT},
-        bootstrap=bootstrap,
-        fleet={"horizon": horizon} if horizon else None,
-        metrics_port=metrics_port,
-        metrics_host=metrics_host,
-        log_format=log_format,
-        topic_prefix=topic_prefix,
-    )
-    from interwoven.api.agent import serving
+    flags = {"bootstrap": bootstrap, "fleet": {"horizon": horizon} if horizon else None, "metrics_port": metrics_port}
+    settings = load_settings(defaults={"metrics_port": AGENT_PORT}, **flags, **serving._asdict())
+
+    from interwoven.api.agent import started_agent
     from interwoven.pipeline.lexicon.study import Steps
 
     start_logging(settings)
-    with serving(settings, Steps()) as run_agent:
+    with started_agent(settings, Steps()) as run_agent:
         run_until_stopped(run_agent, stop_on_signals())
 
 
@@ -93,7 +86,7 @@ def analyze(
 
 @app.command("events")
 @with_file_flags
-def send_events(
+def send_event_logs(
     files: Files,
     reading: dict[str, Any],
     bootstrap: Bootstrap = None,

@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from typer import Option
 
@@ -41,6 +41,15 @@ Marked = Annotated[
 Outcomes = Annotated[
     list[str] | None, Option("--outcome", metavar="SENSOR", help="One that neighbours may move. May be repeated.")
 ]
+
+
+class Serving(NamedTuple):
+    """The flags of every command that runs unattended."""
+
+    metrics_host: MetricsHost = None
+    log_format: LogFormat = None
+    topic_prefix: TopicPrefix = None
+    config: Config = None
 
 
 def load_settings(config: Path | None, defaults: dict[str, Any] | None = None, **flags: Any) -> Settings:

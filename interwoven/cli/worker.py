@@ -1,23 +1,22 @@
 """interwoven worker"""
 
+from interwoven.cli.flags import with_shared_flags
 from interwoven.cli.logs import start_logging
 from interwoven.cli.options import (
     Bootstrap,
-    Config,
     Group,
     LearnFor,
     LearnUntil,
-    LogFormat,
-    MetricsHost,
     MetricsPort,
     Sensitivity,
+    Serving,
     Step,
-    TopicPrefix,
     load_settings,
 )
 from interwoven.cli.service import run_until_stopped, stop_on_signals
 
 
+@with_shared_flags
 def worker(
     bootstrap: Bootstrap = None,
     learn_until: LearnUntil = None,
@@ -25,25 +24,20 @@ def worker(
     step: Step = None,
     sensitivity: Sensitivity = None,
     metrics_port: MetricsPort = None,
-    metrics_host: MetricsHost = None,
     group: Group = None,
-    log_format: LogFormat = None,
-    topic_prefix: TopicPrefix = None,
-    config: Config = None,
+    *,
+    serving: Serving,
 ) -> None:
     """Consume readings, raise alerts and serve /metrics. Start more to scale."""
     settings = load_settings(
-        config,
         bootstrap=bootstrap,
         learn_until=learn_until,
         learn_for=learn_for,
         step=step,
         sensitivity=sensitivity,
         metrics_port=metrics_port,
-        metrics_host=metrics_host,
         group=group,
-        log_format=log_format,
-        topic_prefix=topic_prefix,
+        **serving._asdict(),
     )
     from interwoven.consumers.exporter import worker_registry
     from interwoven.consumers.server import MetricsServer
