@@ -73,8 +73,7 @@ def analyze(
     told, notes = read_events(events or (), settings.files)
     with progress_bar("Comparing") as on_share:
         found = analysis_of(histories, told, settings, agents, Steps(), on_share)
-    for remark in [*notes, *found.notes]:
-        note(remark)
+    note(*notes, *found.notes)
     if moments:
         with writing(moments) as file:
             found.moments.to_json(file, orient="records", lines=True, date_format="iso", force_ascii=False)
@@ -99,8 +98,7 @@ def send_event_logs(
     from interwoven.producers.files.events import read_events
 
     told, notes = read_events(files, settings.files)
-    for remark in notes:
-        note(remark)
+    note(*notes)
     print(f"Sent {counted(send_events(settings, told), 'event')} of {counted(len(told), 'asset')}.")
 
 
@@ -124,8 +122,7 @@ def similar(
     from interwoven.cli.similar_view import print_similar
 
     found = find_similar(settings, alert, Asking(policy, depth, most, parse_duration(wait) / SECOND))
-    for remark in found.notes:
-        note(remark)
+    note(*found.notes)
     if as_json:
         print_json(found.matches)
     else:

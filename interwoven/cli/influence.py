@@ -35,8 +35,7 @@ def influence(
     assets = read(files, with_marks_kept(chosen), states_do=True).assets
     with progress_bar("Examining") as on_share:
         studied = study(assets, chosen, on_share)
-    for remark in studied.remarks():
-        note(remark)
+    note(*studied.remarks())
     found = studied.influences.found
     if as_json:
         print_json(found)

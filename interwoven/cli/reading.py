@@ -29,8 +29,8 @@ def read(files: list[Path], settings: Settings, quietly: bool = False, states_do
 
     with progress_bar("Reading") as advance:
         recording = read_files(files, settings.files, advance, states_do)
-    for text in () if quietly else recording.notes:
-        note(text)
+    if not quietly:
+        note(*recording.notes)
     return recording
 
 

@@ -15,8 +15,9 @@ from interwoven.schemas.times import format_time
 from interwoven.schemas.wording import plain
 
 
-def note(text: str) -> None:
-    print(plain(text), file=sys.stderr, flush=True)
+def note(*lines: str) -> None:
+    for line in lines:
+        print(plain(line), file=sys.stderr, flush=True)
 
 
 def print_table(rows: list[list[str]]) -> None:
