@@ -4,7 +4,7 @@ import codecs
 import re
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from interwoven.schemas.connection import REGISTRY_PASSWORD_VARIABLE
 from interwoven.schemas.keys import about, check_durations, parsed
@@ -44,9 +44,9 @@ class FileSettings(FeedSettings, frozen=True, kw_only=True):
     quality_column: Annotated[str, about("The column that says whether a row is good")] | None = None
     date_order: Annotated[Literal["dmy", "mdy", "ymd"], about("The order of day, month and year")] | None = None
     decimal: Annotated[Literal["point", "comma"], about("The decimal mark")] | None = None
-    separator: Annotated[str, Meta(pattern=r"^([ -~\t]|tab)$", description="One character, or tab")] | None = None
+    separator: Annotated[str, about("One character, or tab", pattern=r"^([ -~\t]|tab)$")] | None = None
     encoding: Annotated[str, about("Of the text, such as cp1251")] | None = None
-    header_line: Annotated[int, Meta(ge=1, description="The line with the columns' names")] | None = None
+    header_line: Annotated[int, about("The line with the columns' names", ge=1)] | None = None
     sheet: Annotated[str, about("The sheet of a workbook")] | None = None
 
     def __post_init__(self) -> None:
@@ -62,7 +62,7 @@ class MappingSettings(FeedSettings, frozen=True, kw_only=True):
 
     preset: Annotated[Preset, about("The shape of the messages")] | None = None
     format: Annotated[Literal["json", "influx", "avro"], about("Their encoding")] | None = None
-    registry: Annotated[str, Meta(pattern=r"^https?://", description="The URL of Avro's schema registry")] | None = None
+    registry: Annotated[str, about("The URL of Avro's schema registry", pattern=r"^https?://")] | None = None
     each: Annotated[str, about("The path to the items of a message")] | None = None
     asset: Annotated[Paths, about("The field that names the asset")] = None
     sensor: Annotated[Paths, about("The field that names the sensor")] = None

@@ -24,11 +24,9 @@ class FleetSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     name: Annotated[AgentName, about("What peers call this agent. Its state is under it")] = "fleet"
     assets: Annotated[Patterns, about("The assets that this agent is for")] = ("*",)
     sensors: Annotated[Patterns, about("Those of their sensors that it puts into words")] = ("*",)
-    peers: Annotated[tuple[AgentName, ...], Meta(max_length=MAX_PEERS, description="Each must list it too")] = ()
+    peers: Annotated[tuple[AgentName, ...], about("Each must list it too", max_length=MAX_PEERS)] = ()
     private: Annotated[Patterns, about("Words that it tells no other agent")] = ()
-    shared_prefix: (
-        Annotated[str, Meta(pattern=PREFIX_PATTERN, description="Of the topics that agents share")] | None
-    ) = None
+    shared_prefix: Annotated[str, about("Of the topics that agents share", pattern=PREFIX_PATTERN)] | None = None
     siblings: Annotated[dict[str, Patterns], about("Kinds of asset. Default: by their sensors")] = {}
     systems: Annotated[Patterns, about("Assets named like SYSTEM/PART are compared as one")] = ()
     sample_every: Annotated[str, about("Time between the moments that are compared")] | None = None
@@ -36,9 +34,9 @@ class FleetSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     feeds: Annotated[dict[str, Patterns], about("For a pattern of assets, those downstream")] = {}
     horizon: Annotated[str, about("The risk is that of an incident within this time")] = "1h"
     longest_lag: Annotated[str, about("Of an influence. Default: 16 buckets")] | None = None
-    max_assets: Annotated[int, Meta(ge=1, description="Assets of one agent")] = 20_000
-    max_sensors: Annotated[int, Meta(ge=0, description="Settings and outcomes of all of them")] = 20_000
-    max_sampled: Annotated[int, Meta(ge=0, description="Sensors that it compares with siblings'")] = 50_000
+    max_assets: Annotated[int, about("Assets of one agent", ge=1)] = 20_000
+    max_sensors: Annotated[int, about("Settings and outcomes of all of them", ge=0)] = 20_000
+    max_sampled: Annotated[int, about("Sensors that it compares with siblings'", ge=0)] = 50_000
 
     def __post_init__(self) -> None:
         check_durations(self, "horizon", "sample_every")

@@ -1,6 +1,7 @@
 """What the tables of settings share: descriptions of their keys, and checks whose errors name the key."""
 
 from collections.abc import Callable
+from typing import Any
 
 from msgspec import Meta, Struct
 
@@ -11,8 +12,8 @@ from interwoven.schemas.times import parse_duration
 PREFIX_PATTERN = r"^[A-Za-z0-9._-]{1,200}$"
 
 
-def about(text: str) -> Meta:
-    return Meta(description=text)
+def about(text: str, **constraints: Any) -> Meta:
+    return Meta(description=text, **constraints)
 
 
 def check_durations(settings: Struct, *keys: str, least: int = 1) -> None:

@@ -19,21 +19,19 @@ from interwoven.schemas.patterns import matches, matches_any
 from interwoven.schemas.times import duration_text, parse_span, parse_utc, to_micros
 from interwoven.schemas.topics import Topics
 
+SensorType = Literal["measurement", "counter", "setting"]
+
 
 class RelationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """The form of a sensor's relations, and how closely it is watched."""
 
-    degree: Annotated[int, Meta(ge=1, le=8, description="Highest degree of a term")] | None = None
-    d: Annotated[int, Meta(ge=1, le=MAX_LAG, description="Frames between one delay and the next")] | None = None
-    nd: Annotated[int, Meta(ge=0, le=32, description="Number of delays: inputs lag 0, d, …, nd·d frames")] | None = None
+    degree: Annotated[int, about("Highest degree of a term", ge=1, le=8)] | None = None
+    d: Annotated[int, about("Frames between one delay and the next", ge=1, le=MAX_LAG)] | None = None
+    nd: Annotated[int, about("Number of delays: inputs lag 0, d, …, nd·d frames", ge=0, le=32)] | None = None
     recursive: Annotated[bool, about("Use the sensor's own past. Default: one relation of each form")] | None = None
 
-    min_deviation: Annotated[float, Meta(ge=0, description="An error too small to alert on, in its units")] | None = (
-        None
-    )
-    type: Annotated[Literal["measurement", "counter", "setting"], about("Default: told from the readings")] | None = (
-        None
-    )
+    min_deviation: Annotated[float, about("An error too small to alert on, in its units", ge=0)] | None = None
+    type: Annotated[SensorType, about("Default: told from the readings")] | None = None
     on_change: Annotated[bool, about("It reports only when it changes. Default: told from its rhythm")] | None = None
     limits: Annotated[tuple[float, float], about("The lowest and highest valid reading")] | None = None
 
@@ -63,18 +61,14 @@ class AssetSettings(RelationSettings, frozen=True, kw_only=True):
 
     step: Annotated[str, about("Time between frames, such as 10s")] | None = None
     lateness: Annotated[str, about("How long an incomplete frame waits. Default: 5 steps or 5s")] | None = None
-    sensors: Annotated[tuple[str, ...], Meta(min_length=1, description="Use only these sensors")] | None = None
+    sensors: Annotated[tuple[str, ...], about("Use only these sensors", min_length=1)] | None = None
     learn_for: Annotated[str, about("Length of the learning period. Default: 7d")] | None = None
     learn_until: Annotated[datetime, about("End of the learning period; overrides learn_for")] | None = None
     half_life: Annotated[str, about("Memory of the dependency estimates. Default: 1d or 1,000 frames")] | None = None
-    aligned_above: (
-        Annotated[float, Meta(gt=0, le=1, description="Correlation of aligned sensors. Default: 0.95")] | None
-    ) = None
-    targets: (
-        Annotated[tuple[str, ...], Meta(min_length=1, description="Fit relations for these sensors only")] | None
-    ) = None
-    sensitivity: Annotated[float, Meta(ge=0.01, le=4, description="Above 1 for more alerts. Default: 1")] | None = None
-    off_when: Annotated[str, Meta(max_length=2000, description="Such as speed < 50. Default: learned")] | None = None
+    aligned_above: Annotated[float, about("Correlation of aligned sensors. Default: 0.95", gt=0, le=1)] | None = None
+    targets: Annotated[tuple[str, ...], about("Fit relations for these sensors only", min_length=1)] | None = None
+    sensitivity: Annotated[float, about("Above 1 for more alerts. Default: 1", ge=0.01, le=4)] | None = None
+    off_when: Annotated[str, about("Such as speed < 50. Default: learned", max_length=2000)] | None = None
     settle_for: Annotated[str, about("How long after a stop nothing is judged")] | None = None
     exclude: Annotated[tuple[str, ...], about("Spans not to learn from, each START/END")] | None = None
     refit: Annotated[bool, about("Refit by itself when that is safe. Default: true")] | None = None
@@ -124,19 +118,15 @@ class AssetSettings(RelationSettings, frozen=True, kw_only=True):
 class Settings(AssetSettings, frozen=True, kw_only=True):
     """The settings file. Asset settings at the top level apply to every asset."""
 
-    bootstrap: (
-        Annotated[str, Meta(min_length=1, description="host:port,host:port, or a URL for TLS and SASL")] | None
-    ) = None
+    bootstrap: Annotated[str, about("host:port,host:port, or a URL for TLS and SASL", min_length=1)] | None = None
     topic_prefix: Annotated[str, Meta(pattern=PREFIX_PATTERN)] = "interwoven"
-    group: Annotated[str, Meta(min_length=1, description="Consumer group. Default: <topic_prefix>.workers")] | None = (
-        None
-    )
+    group: Annotated[str, about("Consumer group. Default: <topic_prefix>.workers", min_length=1)] | None = None
     metrics_host: str = "127.0.0.1"
-    metrics_port: Annotated[int, Meta(ge=0, le=65535, description="0 picks a free port")] = 9464
+    metrics_port: Annotated[int, about("0 picks a free port", ge=0, le=65535)] = 9464
     max_future: Annotated[str, about("How far a reading's time may lie ahead of its arrival")] = "1d"
-    max_assets: Annotated[int, Meta(ge=1, description="Assets on one partition")] = 5000
-    max_sensors: Annotated[int, Meta(ge=1, description="Sensors of all the assets on one partition")] = 250_000
-    detail_sensors: Annotated[int, Meta(ge=0, description="Sensors with series of their own, on one worker")] = 10_000
+    max_assets: Annotated[int, about("Assets on one partition", ge=1)] = 5000
+    max_sensors: Annotated[int, about("Sensors of all the assets on one partition", ge=1)] = 250_000
+    detail_sensors: Annotated[int, about("Sensors with series of their own, on one worker", ge=0)] = 10_000
     checkpoint_every: Annotated[str, about("The longest that a change goes unsaved")] = "10m"
     session_timeout: Annotated[str, about("How soon a dead worker's partitions move")] = "30s"
     stall_after: Annotated[str, about("How long lag may stand still before /healthz fails")] = "10m"

@@ -26,17 +26,16 @@ ROUTE_PORT, MQTT_PORT = 9465, 9466
 # An MQTT broker has no past to read, so a preview listens for this long at most.
 SAMPLE_SECONDS = 15
 
+Preview = Annotated[bool, Option("--preview", help="Show how sample messages would be read, and write nothing.")]
+Samples = Annotated[int, Option(min=1, max=10_000, metavar="N", help="How many messages to preview.")]
+SampleFile = Annotated[Path | None, Option(metavar="FILE", help="Preview the messages in this file, one a line.")]
 _FLAGS = [key for key in MappingSettings.__struct_fields__ if key not in ("on_change", "patience", "group")]
 
 
 class Sampling(NamedTuple):
-    preview: Annotated[bool, Option("--preview", help="Show how sample messages would be read, and write nothing.")] = (
-        False
-    )
-    samples: Annotated[int, Option(min=1, max=10_000, metavar="N", help="How many messages to preview.")] = 10
-    sample_file: Annotated[
-        Path | None, Option(metavar="FILE", help="Preview the messages in this file, one a line.")
-    ] = None
+    preview: Preview = False
+    samples: Samples = 10
+    sample_file: SampleFile = None
 
     @property
     def is_preview(self) -> bool:
