@@ -11,7 +11,8 @@ from prometheus_client.registry import Collector
 
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.dependencies.information import strongest_edges
-from interwoven.pipeline.status import edges_of, residuals_of, status_of
+from interwoven.pipeline.readouts import edges_of, residuals_of
+from interwoven.pipeline.status import status_of
 from interwoven.pipeline.upkeep.configure import waiting_keys
 from interwoven.schemas.times import SECOND
 

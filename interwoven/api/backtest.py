@@ -10,8 +10,9 @@ from msgspec import structs
 from interwoven.api.monitor import Monitor
 from interwoven.pipeline.cascades.spells import Spells
 from interwoven.pipeline.learning.needs import FEW_FRAMES
+from interwoven.pipeline.readouts import Peak, blind_shares, peak_of
 from interwoven.pipeline.relations.model import Model
-from interwoven.pipeline.status import Peak, Status, blind_shares, peak_of
+from interwoven.pipeline.status import Status
 from interwoven.pipeline.summaries.summariser import MOST_HELD_CELLS, Summariser
 from interwoven.pipeline.tap import Tap
 from interwoven.pipeline.upkeep.exchange import export_model

@@ -12,8 +12,9 @@ import pandas as pd
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.engine import Engine
 from interwoven.pipeline.ports import Message
+from interwoven.pipeline.readouts import dependencies_of, information_of
 from interwoven.pipeline.relations.model import Model
-from interwoven.pipeline.status import Status, dependencies_of, information_of, status_of
+from interwoven.pipeline.status import Status, status_of
 from interwoven.pipeline.upkeep.exchange import export_model
 from interwoven.pipeline.upkeep.versions import Entry
 from interwoven.producers.playback import play

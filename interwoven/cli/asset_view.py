@@ -7,7 +7,8 @@ from interwoven.cli.terminal import alert_text
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.conditions.abnormal import abnormal_when
 from interwoven.pipeline.incidents.findings import regime_of
-from interwoven.pipeline.status import residuals_of, status_of
+from interwoven.pipeline.readouts import residuals_of
+from interwoven.pipeline.status import status_of
 from interwoven.pipeline.upkeep.configure import waiting_keys
 from interwoven.schemas.times import format_time, to_datetime
 from interwoven.schemas.wording import plain

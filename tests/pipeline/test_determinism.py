@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from interwoven import InterwovenError
+from interwoven.pipeline.readouts import dependencies_of
 from interwoven.pipeline.snapshot import restore, snapshot
-from interwoven.pipeline.status import dependencies_of
 from tests.feeds import Run, biased, block, command, flush, readings, rig
 
 

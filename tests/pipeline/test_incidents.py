@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from interwoven import Monitor
-from interwoven.pipeline.status import edges_of, status_of
+from interwoven.pipeline.readouts import edges_of
+from interwoven.pipeline.status import status_of
 from interwoven.producers.simulator.faults import Fault
 from interwoven.producers.simulator.plant import Plant
 from interwoven.schemas.times import DAY, HOUR, MINUTE, SECOND, to_micros

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from interwoven.pipeline.status import dependencies_of
+from interwoven.pipeline.readouts import dependencies_of
 from tests.feeds import Run, block, reading, readings, rig
 
 GOOD = reading(40, {"a": 1, "b": 2})
