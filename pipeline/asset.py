@@ -111,6 +111,10 @@ class Asset:
         return self.first_rows < grid.FIRST_READINGS
 
     @property
+    def model(self) -> Model | None:
+        return running.model if (running := self.running) else None
+
+    @property
     def now(self) -> int:
         """The time of a decision made now."""
         return max(int(self.running.arrays.head[0]["newest"]), self.earliest_decision) if self.running else 0
@@ -179,7 +183,7 @@ class Asset:
 
     def sensors(self) -> Sensors:
         """Whether a sensor is a counter is as the settings say, or else as the model has it."""
-        model = self.running.model if self.running and not self.period else None
+        model = None if self.period else self.model
         counters = {name: profile.counter for name, profile in model.profiles.items()} if model else {}
         types = ((name, self.settings.for_sensor(name).type) for name in self.columns)
         counters |= {name: kind == "counter" for name, kind in types if kind}

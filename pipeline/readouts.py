@@ -101,7 +101,7 @@ def residuals_of(asset: Asset) -> list[Residual]:
 
 def edges_of(asset: Asset) -> list[Edge]:
     """The sparse dependency graph, with each edge's correlation now. A pair of sensors appears once."""
-    dependencies, model = dependencies_of(asset), asset.running and asset.running.model
+    dependencies, model = dependencies_of(asset), asset.model
     place, correlation = {name: at for at, name in enumerate(dependencies.sensors)}, dependencies.correlation
     if model:
         pairs = model.edges()

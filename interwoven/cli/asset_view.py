@@ -50,7 +50,7 @@ def status_text(asset: Asset, places: list[int]) -> str:
 
 
 def explanation(asset: Asset, places: list[int]) -> str:
-    model = asset.running and asset.running.model
+    model = asset.model
     nearest = sorted(residuals_of(asset), key=lambda one: -one.score)[:NEAREST]
     parts = {
         f"Evidence for {alert.id}, which began about {format_time(alert.onset)}": [
@@ -70,14 +70,12 @@ def explanation(asset: Asset, places: list[int]) -> str:
 
 
 def _abnormal_when(asset: Asset) -> list[str]:
-    model, frames = (
-        asset.running and asset.running.model,
-        asset.cases().frames(asset.columns, asset.tracker.first_suspects()),
-    )
-    return abnormal_when(frames, model).lines() if model else []
+    if not asset.model:
+        return []
+    return abnormal_when(asset.cases().frames(asset.columns, asset.tracker.first_suspects()), asset.model).lines()
 
 
 def _regimes(asset: Asset) -> list[str]:
-    if not (asset.running and asset.running.model and (found := asset.running.model.map)):
+    if not (asset.model and (found := asset.running.model.map)):
         return []
     return [*map(str, found.regimes), f"now: {regime_of(asset.moment(asset.offset), asset.tracker.suspects())}"]

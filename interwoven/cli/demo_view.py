@@ -107,7 +107,7 @@ def _screen(scene: Scene, lines: list[Text]) -> RenderableType:
 
 
 def _cells(asset: Asset) -> tuple[RenderableType, ...]:
-    status, alerts, model = status_of(asset), asset.tracker.alerts(), asset.running and asset.running.model
+    status, alerts, model = status_of(asset), asset.tracker.alerts(), asset.model
     relation = model and model.relation("current" if "current" in model.profiles else "mass_flow")
     equation = Text(relation.equation if relation else "", "dim")
     if status.score is None:
