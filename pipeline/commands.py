@@ -100,7 +100,7 @@ def _ack(asset: Asset, action: Ack, offset: int, output: Output) -> str:
 def _accept(asset: Asset, action: Accept, offset: int, output: Output) -> str:
     incidents, moment = _chosen(asset, action.alert), asset.moment(offset)
     for at in (at for incident in incidents for at in moment.members(incident)):
-        name = moment.model.relations[at].target.sensor
+        name = moment.target_of(at)
         if moment.trouble_in(at) == OUT_OF_RANGE and asset.settings.for_sensor(name).limits:
             raise InterwovenError(f"{name} is outside the limits in the settings, which only they can change")
     model = accepted(incidents, moment)

@@ -58,25 +58,25 @@ class Blame(NamedTuple):
     errors: dict[str, Floats]  # Its likeliest error in each frame.
     checks: dict[int, _Check]  # Of each of those relations.
 
-    def accounted(self, sensor: str, broken: list[int], now: Moment) -> float:
+    def accounted(self, sensor: str, broken: list[int], moment: Moment) -> float:
         """The share of these relations in which an error in this sensor would leave little of the deviation."""
         explained = 0
         for at in broken:
-            (residual, slopes), window = self.checks[at], WINDOWS[now.arrays.relations[at]["scores"].argmax()]
+            (residual, slopes), window = self.checks[at], WINDOWS[moment.arrays.relations[at]["scores"].argmax()]
             left = residual - slopes[sensor] @ self.errors[sensor] if sensor in slopes else None
             if left is not None and abs(left[-window:].sum()) <= LEFT_OVER * abs(residual[-window:].sum()):
                 explained += 1
         return explained / len(broken)
 
 
-def weigh_suspects(now: Moment, slot: int) -> Blame:
+def weigh_suspects(moment: Moment, slot: int) -> Blame:
     """The odds of a sensor in trouble are doubled: freezing its partner instead would explain the residuals as well."""
-    arrays, model = now.arrays, now.model
+    arrays, model = moment.arrays, moment.model
     owner = arrays.relations["incident"].tolist()
     members = [relation for relation, incident in zip(model.relations, owner, strict=True) if incident == slot]
     candidates = {sensor: at for at, sensor in enumerate(dict.fromkeys(s for one in members for s in one.sensors))}
-    recent, blame = cache(partial(_recent, arrays, now.columns)), Blame({}, {}, {})
-    normal, moment = np.zeros((len(candidates), FRAMES, FRAMES)), np.zeros((len(candidates), FRAMES))
+    recent, blame = cache(partial(_recent, arrays, moment.columns)), Blame({}, {}, {})
+    normal, overlap = np.zeros((len(candidates), FRAMES, FRAMES)), np.zeros((len(candidates), FRAMES))
     with one_thread(), np.errstate(all="ignore"):
         for at, relation in enumerate(model.relations):
             # A recent level that holds has moved with its sensor, so its past residuals are not known.
@@ -89,10 +89,10 @@ def weigh_suspects(now: Moment, slot: int) -> Blame:
                 for residual, slopes in [blame.checks[at], *steps]:
                     for sensor in candidates.keys() & slopes.keys():
                         normal[candidates[sensor]] += slopes[sensor].T @ slopes[sensor]
-                        moment[candidates[sensor]] += slopes[sensor].T @ residual
+                        overlap[candidates[sensor]] += slopes[sensor].T @ residual
         for name, at in candidates.items():
-            odds, blame.errors[name] = _log_odds(normal[at], moment[at], model.profiles[name].spread)
-            blame.weights[name] = 2 * odds if now.trouble(name) else odds
+            odds, blame.errors[name] = _log_odds(normal[at], overlap[at], model.profiles[name].spread)
+            blame.weights[name] = 2 * odds if moment.trouble(name) else odds
     return blame
 
 
@@ -136,15 +136,15 @@ def _in_noise_units(residual: Floats, slopes: dict[str, Floats], usual: float) -
 
 
 # With r = G·f + noise and f ~ N(0, K):  log odds = ½·bᵀ(I + K·A)⁻¹K·b − ½·log det(I + K·A),  A = GᵀG,  b = Gᵀr.
-def _log_odds(normal: Floats, moment: Floats, spread: float) -> tuple[float, Floats]:
+def _log_odds(normal: Floats, overlap: Floats, spread: float) -> tuple[float, Floats]:
     # An error far beyond the usual sizes, as any is for a constant, is considered at the size that it seems to have.
-    seeming = np.sqrt(np.mean((moment / np.maximum(normal.diagonal(), 1e-300)) ** 2))
+    seeming = np.sqrt(np.mean((overlap / np.maximum(normal.diagonal(), 1e-300)) ** 2))
     sizes = np.array([*(size * spread for size in SIZES), max(seeming, SIZES[-1] * spread)])
     sizes = np.minimum(sizes, np.sqrt(CONDITION / max(np.abs(normal).max(), 1e-300)))
     priors = (sizes[:, None, None, None] ** 2 * _SHAPES).reshape(-1, FRAMES, FRAMES)
     system = np.eye(FRAMES) + priors @ normal
     if not np.isfinite(system).all():
         return 0.0, np.zeros(FRAMES)
-    errors = np.linalg.solve(system, (priors @ moment)[..., None])[..., 0]
-    odds = np.nan_to_num((errors @ moment - np.linalg.slogdet(system)[1]) / 2)
+    errors = np.linalg.solve(system, (priors @ overlap)[..., None])[..., 0]
+    odds = np.nan_to_num((errors @ overlap - np.linalg.slogdet(system)[1]) / 2)
     return float(max(odds.max(), 1e-3)), errors[odds.argmax()]

@@ -53,7 +53,7 @@ class Ended(Struct):
 
 
 def ended(incident: Incident, moment: Moment) -> Ended:
-    members = moment.relations(moment.members(incident))
+    members = moment.relations_of(incident)
     return Ended(
         loud_count=int(moment.arrays.incidents[incident.slot]["loud_count"]),
         sensors=sorted({member.target.sensor for member in members}),
@@ -83,7 +83,7 @@ def note_creep(incident: Incident, moment: Moment) -> None:
 
 
 def _ties_near(incident: Incident, moment: Moment) -> list[int]:
-    sensors = {name for member in moment.relations(moment.members(incident)) for name in member.sensors}
+    sensors = {name for member in moment.relations_of(incident) for name in member.sensors}
     free = np.flatnonzero(np.isin(moment.arrays.relations["incident"], (-1, incident.slot))).tolist()
     return [at for at in free if (one := moment.model.relations[at]).ties and not sensors.isdisjoint(one.sensors)]
 

@@ -48,7 +48,7 @@ def regime_of(moment: Moment, suspects: tuple[str, ...]) -> str:
 
 def _onset(at: int, moment: Moment) -> int:
     arrays, trouble = moment.arrays, moment.trouble_in(at)
-    sensor = arrays.sensors[moment.columns[moment.model.relations[at].target.sensor]]
+    sensor = arrays.sensors[moment.columns[moment.target_of(at)]]
     if trouble == ABSENT and sensor["readings"]:
         return time_of(arrays, sensor["last_index"] + 1)
     if trouble == FROZEN:
@@ -58,7 +58,7 @@ def _onset(at: int, moment: Moment) -> int:
 
 def _is_critical(at: int, moment: Moment) -> bool:
     """A constant has no tolerance to speak of, so its score says nothing of how bad a change is."""
-    varies = moment.model.profiles[moment.model.relations[at].target.sensor].spread
+    varies = moment.model.profiles[moment.target_of(at)].spread
     return bool(varies and moment.arrays.relations[at]["score"] >= CRITICAL_SCORE)
 
 

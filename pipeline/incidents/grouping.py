@@ -46,7 +46,7 @@ def _is_connected(at: int, incident: Incident, moment: Moment) -> bool:
         return True  # Several sensors that stand still are one feed that does.
     if alert and moment.frame_count - incident.grown_count > SETTLED_FRAMES:
         return relation.target.sensor in alert.suspects or alert.suspects[0] in relation.sensors
-    members = moment.relations(moment.members(incident))
+    members = moment.relations_of(incident)
     return not failed and any(not set(member.sensors).isdisjoint(relation.sensors) for member in members)
 
 
@@ -56,11 +56,11 @@ def _has_spread(at: int, incident: Incident, moment: Moment) -> bool:
         return False
     if failed := failed_sensors(incident, moment):  # Control loops act on it, but only within its part of the asset.
         return connected(failed, relation.target.sensor, [set(one.sensors) for one in moment.model.relations])
-    return len({member.target.sensor for member in moment.relations(moment.members(incident))}) > 1
+    return len({member.target.sensor for member in moment.relations_of(incident)}) > 1
 
 
 def failed_sensors(incident: Incident, moment: Moment) -> set[str]:
     """The suspects, if the incident is confined to relations that use a failed sensor."""
     suspects = set(incident.alert.suspects if incident.alert and incident.alert.kind in SENSOR_KINDS else ())
-    members = moment.relations(moment.members(incident))
+    members = moment.relations_of(incident)
     return suspects if all(not suspects.isdisjoint(member.sensors) for member in members) else set()

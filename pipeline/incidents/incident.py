@@ -45,6 +45,12 @@ class Moment(NamedTuple):
     def relations(self, places: list[int]) -> list[Relation]:
         return [self.model.relations[at] for at in places]
 
+    def relations_of(self, incident: Incident) -> list[Relation]:
+        return self.relations(self.members(incident))
+
+    def target_of(self, at: int) -> str:
+        return self.model.relations[at].target.sensor
+
     def trouble(self, sensor: str) -> int:
         return int(self.arrays.sensors[self.columns[sensor]]["trouble"])
 

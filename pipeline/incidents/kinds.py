@@ -63,7 +63,7 @@ def _is_vouched_for(broken: list[int], moment: Moment) -> bool:
     """Whether a tight relation holds that would have broken, had one of these levels moved alone."""
     monitors, model = moment.arrays.relations, moment.model
     levels = (at for at in broken if model.relations[at].form == "level")
-    moves = {model.relations[at].target.sensor: float(abs(monitors[at]["means"]).max()) for at in levels}
+    moves = {moment.target_of(at): float(abs(monitors[at]["means"]).max()) for at in levels}
     holding = (monitors["score"] <= 1) & (monitors["seen_count"] > moment.frame_count - len(moment.arrays.history))
     return any(
         moves[name] * steepest_slope(relation, model, name) > monitor["tolerances"][-1]

@@ -18,7 +18,7 @@ def accepted(incidents: list[Incident], moment: Moment) -> Model:
     """Relations that the change has not reached stay exactly as they are. A dead sensor is left out."""
     model, monitors = moment.model, moment.arrays.relations
     members = {at for incident in incidents for at in moment.members(incident)}
-    troubled = {model.relations[at].target.sensor for at in members if moment.trouble_in(at)}
+    troubled = {moment.target_of(at) for at in members if moment.trouble_in(at)}
     gone = {name for name in troubled if moment.trouble(name) != NOISY}
     errors = _errors(incidents, moment)
     relations = []

@@ -56,11 +56,7 @@ def _refit(asset: Asset, study: Study, sample: Sample, moment: Moment, output: O
     present = as_it_stands(arrays, moment.model)
     span, hints = study.frames * present.step, hints_of(arrays, asset.columns)
     candidate = discover_model(asset.table(taught), asset.settings, present.step, moment.time, span, hints)
-    broken = {
-        (one.target, one.form)
-        for incident in asset.tracker.incidents
-        for one in moment.relations(moment.members(incident))
-    }
+    broken = {(one.target, one.form) for incident in asset.tracker.incidents for one in moment.relations_of(incident)}
     outgrown = {one for one in present.relations if (one.target, one.form) in broken}
     model, reason = try_refit(present, candidate, asset.table(held_back), outgrown)
     asset.planner.end(model is not None, moment.frame_count)
@@ -87,9 +83,7 @@ def _cover_for_dead(asset: Asset, memory: Sample, moment: Moment, output: Output
     model = moment.model
     old = [one for one in asset.tracker.incidents if moment.frame_count - one.opened_count >= DEAD_FRAMES]
     members = [at for incident in old for at in moment.members(incident)]
-    dead = {
-        model.relations[at].target.sensor for at in members if moment.trouble_in(at) in (ABSENT, FROZEN, OUT_OF_RANGE)
-    }
+    dead = {moment.target_of(at) for at in members if moment.trouble_in(at) in (ABSENT, FROZEN, OUT_OF_RANGE)}
     if dead <= set(asset.covered) and (old or not asset.covered):
         return
     asset.covered = sorted({*dead, *asset.covered}) if dead else []
