@@ -1,6 +1,4 @@
-"""Carries out an asset's studies and refits, and finds stand-ins for relations that a dead sensor has blinded."""
-
-from msgspec import structs
+"""Carries out an asset's studies, and the refits that they end in."""
 
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.dependencies.information import hints_of
@@ -8,18 +6,15 @@ from interwoven.pipeline.health.changes import Notice
 from interwoven.pipeline.incidents.incident import Moment
 from interwoven.pipeline.learning.discover import discover_model
 from interwoven.pipeline.learning.sample import SAMPLE_FRAMES, Sample
-from interwoven.pipeline.learning.table import Table
 from interwoven.pipeline.ports import Output
 from interwoven.pipeline.residuals.program import as_it_stands
-from interwoven.pipeline.state import ABSENT, FROZEN, NEVER, OUT_OF_RANGE
-from interwoven.pipeline.upkeep.refit import try_refit, widened
+from interwoven.pipeline.state import NEVER
+from interwoven.pipeline.upkeep.refit import try_refit
+from interwoven.pipeline.upkeep.stand_ins import cover_for_dead
 from interwoven.pipeline.upkeep.study import Study
 
 # Every this-many-th segment of a study is held back from the fit.
 HELD_BACK = 4
-
-# A sensor is dead once it has been in trouble for this many frames. A shorter spell is not worth a fit.
-DEAD_FRAMES = 64
 
 
 def keep_up(asset: Asset, moment: Moment, output: Output) -> int:
@@ -31,7 +26,7 @@ def keep_up(asset: Asset, moment: Moment, output: Output) -> int:
     if asset.memory:
         if asset.settings.refit is not False and planner.plan(asset.tracker, moment):
             asset.sample = Sample.from_now(moment.arrays) if planner.study else None
-        _cover_for_dead(asset, asset.memory, moment, output)
+        cover_for_dead(asset, asset.memory, moment, output)
     return asset.sample.due_count if asset.sample else NEVER
 
 
@@ -76,36 +71,3 @@ def _refit(asset: Asset, study: Study, sample: Sample, moment: Moment, output: O
     elif study.cause == "accepted":  # The patched model must not stand for good.
         asset.planner.begin("accepted", study.why, moment)
         asset.sample = Sample.from_now(arrays)
-
-
-def _cover_for_dead(asset: Asset, memory: Sample, moment: Moment, output: Output) -> None:
-    """Stand-ins are fitted to the readings that were kept from learning, and go when the sensors are all back."""
-    model = moment.model
-    old = [one for one in asset.tracker.incidents if moment.frame_count - one.opened_count >= DEAD_FRAMES]
-    members = [at for incident in old for at in moment.members(incident)]
-    dead = {moment.target_of(at) for at in members if moment.trouble_in(at) in (ABSENT, FROZEN, OUT_OF_RANGE)}
-    if dead <= set(asset.covered) and (old or not asset.covered):
-        return
-    asset.covered = sorted({*dead, *asset.covered}) if dead else []
-    owners = moment.arrays.relations["incident"].tolist()
-    kept = [one for one, owner in zip(model.relations, owners, strict=True) if one.interim != "stand_in" or owner >= 0]
-    blinded = {
-        one.target.sensor for one in kept if one.form != "recursive" and not set(asset.covered).isdisjoint(one.inputs)
-    }
-    if targets := tuple(sorted(blinded - set(asset.covered))):
-        table = _without(asset, memory, asset.covered)
-        settings = structs.replace(asset.settings, targets=targets)
-        found = discover_model(table, settings, model.step, model.until, 0, {}, mapped=False)
-        kept += [
-            structs.replace(widened(one), interim="stand_in", fitted=max(model.conditions, default=0))
-            for one in found.relations
-            if one.form == "static" and set(one.sensors) <= model.profiles.keys()
-        ]
-    asset.replace_model(structs.replace(model, relations=tuple(kept)), moment.offset, output)
-
-
-def _without(asset: Asset, memory: Sample, sensors: list[str]) -> Table:
-    values, marks = memory.frames(len(asset.columns))
-    live = [at for name, at in asset.columns.items() if name not in sensors]
-    known = asset.sensors()
-    return Table(known._replace(names=[known.names[at] for at in live]), values[:, live], marks[:, live])

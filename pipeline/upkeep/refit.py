@@ -47,7 +47,7 @@ class Verdict(NamedTuple):
 
 def try_refit(present: Model, candidate: Model, held_back: Table, outgrown: set[Relation]) -> Verdict:
     """`outgrown` are the present relations that are in an incident."""
-    fitted = [widened(relation) for relation in candidate.relations]
+    fitted = [with_margin(relation) for relation in candidate.relations]
     trials = {relation: _trial(relation, held_back) for relation in [*present.relations, *fitted]}
     proven = {one: _proven(one, candidate, held_back) for one in present.relations if one.tight and not one.interim}
     trials |= {relation: _trial(relation, held_back) for relation in proven.values() if relation not in trials}
@@ -72,7 +72,7 @@ def try_refit(present: Model, candidate: Model, held_back: Table, outgrown: set[
     return Verdict(None, "the refit did no better on the frames held back")
 
 
-def widened(relation: Relation) -> Relation:
+def with_margin(relation: Relation) -> Relation:
     return structs.replace(relation, tolerances=tuple(MARGIN * tolerance for tolerance in relation.tolerances))
 
 
