@@ -5,22 +5,20 @@ that j's status selects. Block (j, i) of H is network[i, j]·A[j, i], and the st
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property, reduce
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import eigs, gcrotmk
 
+from interwoven.pipeline.cascades.arguments import check_dense, link_matrices, stochastic, whole_number
 from interwoven.pipeline.cascades.fitting import fit_site
 from interwoven.pipeline.cascades.joint import joint_chain
 from interwoven.pipeline.compiled import Floats, Ints
 from interwoven.schemas.errors import InterwovenError
-
-# Rows of a matrix that is held, or decomposed, whole.
-MOST_DENSE = 4096
 
 Start = Sequence[Any] | Ints | Floats | None  # For each site, a status or a probability of each. By default, uniform.
 
@@ -29,11 +27,11 @@ class InfluenceModel:
     """`transitions` is one matrix for all links, or one for each as `transitions[j, i]` or `transitions[j][i]`."""
 
     def __init__(self, network: Any, transitions: Any) -> None:
-        self.network = _stochastic(network, "the network")
+        self.network = stochastic(network, "the network")
         if self.network.shape[0] != self.network.shape[1]:
             raise InterwovenError(f"the network must be square, not {self.network.shape}")
         self._given, pairs = transitions, self.network.tocoo()
-        self.links = _links(transitions, list(zip(pairs.col.tolist(), pairs.row.tolist(), strict=True)))
+        self.links = link_matrices(transitions, list(zip(pairs.col.tolist(), pairs.row.tolist(), strict=True)))
         self.sizes = np.zeros(self.network.shape[0], np.int64)  # Each site's number of statuses.
         for (_, site), matrix in self.links.items():
             self.sizes[site] = matrix.shape[1]
@@ -61,8 +59,8 @@ class InfluenceModel:
             )
         seen, count = seen.astype(np.int64), seen.shape[1]
         sizes = (seen.max(axis=0) + 1).clip(2)
-        _check_dense(sizes.max() ** 2 if network is not None else sizes.sum(), "statuses, or pairs of one site's")
-        found = _stochastic((np.eye(count) + 1 / count) / 2 if network is None else network, "the network")
+        check_dense(sizes.max() ** 2 if network is not None else sizes.sum(), "statuses, or pairs of one site's")
+        found = stochastic((np.eye(count) + 1 / count) / 2 if network is None else network, "the network")
         if found.shape != (count, count):
             raise InterwovenError(f"the network must have a row and a column for each of {count} sites")
         links: dict[tuple[int, int], Floats] = {}
@@ -103,7 +101,7 @@ class InfluenceModel:
 
     def joint(self, sites: Sequence[int], start: Start = None, steps: int | None = None) -> Floats:
         """The probability of each combination of these sites' statuses, with an axis for each. By default, steady."""
-        sites = [_whole(site, "a site") for site in np.ravel(sites)]
+        sites = [whole_number(site, "a site") for site in np.ravel(sites)]
         if not sites or len(set(sites)) < len(sites) or not all(0 <= site < len(self.sizes) for site in sites):
             raise InterwovenError(f"give different sites, from 0 to {len(self.sizes) - 1}")
         groups, chain = joint_chain(self.network, self.links, self.sizes, tuple(sorted(sites)))
@@ -115,10 +113,10 @@ class InfluenceModel:
     # M ← Hᵀ·M·H, and then each site's own block is the diagonal of its probabilities.
     def second_order(self, start: Start, steps: int) -> Floats:
         """The probability of every pair of statuses, with rows and columns as in H."""
-        _check_dense(self._firsts[-1], "statuses")
+        check_dense(self._firsts[-1], "statuses")
         single, owners = self._stacked(start), np.repeat(np.arange(len(self.sizes)), self.sizes)
         pairs = np.outer(single, single)
-        for done in range(_whole(steps, "steps") + 1):
+        for done in range(whole_number(steps, "steps") + 1):
             if done:
                 pairs, single = self.H.T @ (self.H.T @ pairs).T, single @ self.H
             pairs = np.where(owners[:, None] == owners, np.diag(single), pairs)
@@ -126,7 +124,7 @@ class InfluenceModel:
 
     def full_chain(self) -> tuple[Ints, Floats]:
         """Every combination of statuses, and the matrix of transitions between them."""
-        _check_dense(math.prod(self.sizes.tolist()), "combinations of statuses")
+        check_dense(math.prod(self.sizes.tolist()), "combinations of statuses")
         states = np.array(list(np.ndindex(*self.sizes)))
         following = np.array([self.H[state + self._firsts[:-1]].sum(axis=0) for state in states])
         return states, np.array([reduce(np.kron, np.split(row, self._firsts[1:-1])) for row in following])
@@ -139,22 +137,18 @@ class InfluenceModel:
         # On differences between a site's statuses, which sum to zero, the network's own modes vanish.
         kept = np.delete(np.arange(self._firsts[-1]), self._firsts[1:] - 1)
         reduced = (self.H[kept] - self.H[np.repeat(self._firsts[1:] - 1, self.sizes - 1)])[:, kept]
-        if count and _whole(count, "count") and len(kept) > max(count, 200):
+        if count and whole_number(count, "count") and len(kept) > max(count, 200):
             values = eigs(reduced, count, v0=np.cos(np.arange(len(kept))) + 1, return_eigenvectors=False)
         else:
-            _check_dense(len(kept), "statuses unless a count is given")
+            check_dense(len(kept), "statuses unless a count is given")
             values = np.linalg.eigvals(reduced.toarray())
         return np.real_if_close(np.concatenate([[1], sorted(values, key=abs, reverse=True)]))[:count]
 
     def simulate(self, steps: int, start: Start = None, seed: int | None = None) -> Ints:
         """[step, site]: the statuses, from the start on."""
-        rng, chances, runs = (
-            np.random.default_rng(None if seed is None else _whole(seed, "the seed")),
-            self._stacked(start),
-            [],
-        )
-        forward = self.H.T.tocsr()
-        for _ in range(_whole(steps, "steps") + 1):
+        rng = np.random.default_rng(None if seed is None else whole_number(seed, "the seed"))
+        chances, forward, runs = self._stacked(start), self.H.T.tocsr(), []
+        for _ in range(whole_number(steps, "steps") + 1):
             # Each site's chances sum to 1, so those of site i lie between i and i + 1.
             drawn = np.searchsorted(chances.cumsum(), np.arange(len(self.sizes)) + rng.random(len(self.sizes)))
             runs.append(drawn := drawn.clip(self._firsts[:-1], self._firsts[1:] - 1))
@@ -194,53 +188,6 @@ def _after(chain: Any, start: Floats, steps: int | None) -> Floats:
                 "the model settles too slowly for its steady state to be found: give a number of steps"
             )
         return np.asarray((start - moved).clip(0, 1))
-    for _ in range(_whole(steps, "steps")):
+    for _ in range(whole_number(steps, "steps")):
         start = forward @ start
     return start
-
-
-def _links(transitions: Any, links: list[tuple[int, int]]) -> dict[tuple[int, int], Floats]:
-    is_mapping, checked = isinstance(transitions, Mapping), dict[int, tuple[Any, Floats]]()
-    try:
-        if not is_mapping and all(np.ndim(cell) == 0 and cell is not None for cell in transitions[0]):
-            return dict.fromkeys(links, _stochastic(transitions, "transitions").toarray())
-        found = {}
-        for source, site in links:
-            given = transitions[source, site] if is_mapping else transitions[source][site]
-            if id(given) not in checked:
-                checked[id(given)] = given, _stochastic(given, f"transitions[{source}, {site}]").toarray()
-            found[source, site] = checked[id(given)][1]
-    except LookupError, TypeError, ValueError:
-        raise InterwovenError(
-            "transitions must be one matrix, or have one at [j, i] wherever network[i, j] > 0"
-        ) from None
-    return found
-
-
-def _stochastic(given: Any, name: str) -> Any:
-    try:
-        numbers: Any = given if sparse.issparse(given) else np.asarray(given, float)
-        matrix: Any = sparse.csr_array(numbers, dtype=float, copy=True)
-    except TypeError, ValueError:
-        raise InterwovenError(f"{name} must be a matrix of numbers") from None
-    if (
-        matrix.ndim != 2
-        or not matrix.nnz
-        or not matrix.data.min() >= 0
-        or not np.allclose(sums := matrix.sum(axis=1), 1)
-    ):
-        raise InterwovenError(f"{name} must be a matrix of probabilities, each row of which sums to 1")
-    matrix.eliminate_zeros()
-    matrix.data /= np.repeat(sums, np.diff(matrix.indptr))
-    return matrix
-
-
-def _whole(number: Any, name: str) -> int:
-    if not isinstance(number, Integral) or int(number) < 0:
-        raise InterwovenError(f"{name} must be a whole number from 0, not {number!r}")
-    return int(number)
-
-
-def _check_dense(size: float, what: str) -> None:
-    if size > MOST_DENSE:
-        raise InterwovenError(f"this is for up to {MOST_DENSE:,} {what}, and the model has more")
