@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from interwoven.api.summarising import Tables, round_duration, summaries_of
+from interwoven.api.summarising import Tables, named_tables, round_duration, summaries_of
 from interwoven.pipeline.lexicon.fusion import fuse_pages, respelled
 from interwoven.pipeline.lexicon.library import Library
 from interwoven.pipeline.lexicon.pages import system_of
@@ -58,10 +58,8 @@ def analyze(
     `readings` is one table with an `asset` column, or a table for each asset. `events` has each asset's pairs of time
     and text. Other keywords are keys of the settings file, such as `fleet={"sample_every": "1h"}`.
     """
-    checked, tables = settings_from(settings), readings if isinstance(readings, Mapping) else {"asset": readings}
-    histories = [
-        one for name, frame in tables.items() for one in histories_of(frame, str(name), checked.files, states_do=True)
-    ]
+    checked, tables = settings_from(settings), named_tables(readings)
+    histories = [one for name, frame in tables for one in histories_of(frame, name, checked.files, states_do=True)]
     try:
         told = {
             name: sorted((parse_micros(str(at)), str(text)) for at, text in own) for name, own in (events or {}).items()

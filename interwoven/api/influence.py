@@ -1,7 +1,7 @@
 """The influences in recorded readings, found from the summaries that workers would have sent."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from msgspec import structs
 
 from interwoven.api.marking import marked, with_marks_kept
-from interwoven.api.summarising import Tables, round_duration, summaries_of
+from interwoven.api.summarising import Tables, named_tables, round_duration, summaries_of
 from interwoven.pipeline.fleet.influences import Influences, InfluenceStudy
 from interwoven.pipeline.fleet.neighbours import unmatched
 from interwoven.pipeline.fleet.tracks import Room, Tracks
@@ -69,13 +69,8 @@ def influences(readings: Tables, **settings: Any) -> list[Influence]:
     if "longest_lag" in settings:
         settings["fleet"] = {**settings.get("fleet", {}), "longest_lag": duration_text(settings.pop("longest_lag"))}
     settings |= {key: [settings[key]] for key in ("settings", "outcomes") if isinstance(settings.get(key), str)}
-    checked, tables = (
-        with_marks_kept(settings_from(settings)),
-        readings if isinstance(readings, Mapping) else {"asset": readings},
-    )
-    histories = [
-        one for name, frame in tables.items() for one in histories_of(frame, str(name), checked.files, states_do=True)
-    ]
+    checked, tables = with_marks_kept(settings_from(settings)), named_tables(readings)
+    histories = [one for name, frame in tables for one in histories_of(frame, name, checked.files, states_do=True)]
     studied = study(histories, checked)
     if studied.notes or any(one.cause != "examined" for one in studied.influences.assets.values()):
         warnings.warn("; ".join(studied.remarks()), stacklevel=2)

@@ -19,6 +19,13 @@ _ROUND = sorted(
 )
 
 
+def named_tables(readings: Tables) -> list[tuple[str, pd.DataFrame]]:
+    """The public function calls `histories_of` on each itself, so that warnings point at the user's line."""
+    return (
+        [(str(name), one) for name, one in readings.items()] if isinstance(readings, Mapping) else [("asset", readings)]
+    )
+
+
 def round_duration(least: float) -> int:
     return next((size for size in _ROUND if size >= least), DAY)
 

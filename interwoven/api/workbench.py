@@ -15,6 +15,8 @@ from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import AssetSettings, Settings, settings_from
 from interwoven.schemas.times import format_time, parse_duration
 
+RelationKey = tuple[str, str, tuple[str, ...]]  # The target, the form, and what tells two of one form apart.
+
 
 def tuned(
     base: Settings, history: History, start: int, end: int, sensitivity: float, sensors: dict[str, Any]
@@ -51,7 +53,7 @@ def learn(history: History, settings: Settings) -> Model:
     return learned(history, settings, end)
 
 
-def key_of(relation: Relation) -> tuple[str, str, tuple[str, ...]]:
+def key_of(relation: Relation) -> RelationKey:
     """It outlasts a new fit, as long as that finds a relation of the same kind."""
     delays = ("delays",) * (
         relation.form == "static" and any(one.lag for term in relation.terms for one in term.factors)
@@ -59,7 +61,7 @@ def key_of(relation: Relation) -> tuple[str, str, tuple[str, ...]]:
     return relation.target.sensor, relation.form, tuple(relation.inputs) if relation.form == "alignment" else delays
 
 
-def without(model: Model, dropped: Collection[tuple[str, str, tuple[str, ...]]]) -> Model:
+def without(model: Model, dropped: Collection[RelationKey]) -> Model:
     """A sensor's level always stays, since the checks of its health go with it."""
     kept = tuple(one for one in model.relations if one.form == "level" or key_of(one) not in dropped)
     return structs.replace(model, relations=kept)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
 from interwoven.api.backtest import Run
+from interwoven.api.workbench import RelationKey
 from interwoven.pipeline.relations.model import Model
 from interwoven.producers.files.recording import Recording
 from interwoven.producers.tables.history import History
@@ -20,7 +21,7 @@ class Choices:
     sensitivity: float
     sensor: str | None = None
     sensors: dict[str, dict[str, Any]] = field(default_factory=dict)
-    dropped: set[tuple[str, str, tuple[str, ...]]] = field(default_factory=set)
+    dropped: set[RelationKey] = field(default_factory=set)
     _own: UUID = field(default_factory=uuid4)
 
     def key(self, *parts: object) -> str:

@@ -21,30 +21,35 @@ _FORMS = {
     "level": "Its usual level",
 }
 _RECURSIONS = {"Both kinds": None, "With its own past": True, "Without": False}
+_SHARE = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
 
 
 def show_relations(desk: Desk) -> None:
     names, choices = list(desk.fitted.profiles), desk.choices
-    best = min(desk.fitted.relations, key=lambda one: (list(_FORMS).index(one.form), -one.explained), default=None)
+    best = min(desk.fitted.relations, key=_rank, default=None)
     usual = choices.sensor if choices.sensor in names else best.target.sensor if best else names[0]
     first, *others = st.columns([2, 1, 1, 1, 1.5])
     st.session_state.setdefault(desk.choices.key("sensor"), usual)
     sensor = choices.sensor = first.selectbox("Sensor", names, key=desk.choices.key("sensor"))
     _tune(desk, sensor, others)
     own = [one for one in desk.fitted.relations if one.target.sensor == sensor]
-    own.sort(key=lambda one: (list(_FORMS).index(one.form), -one.explained))
+    own.sort(key=_rank)
     if not own:
         st.info("This sensor only explains others.")
         return
-    at = st.radio("Relation", range(len(own)), format_func=lambda at: title_of(own[at]), horizontal=True)
-    if gone := [title_of(one) for one in own if key_of(one) in choices.dropped]:
+    at = st.radio("Relation", range(len(own)), format_func=lambda at: _title(own[at]), horizontal=True)
+    if gone := [_title(one) for one in own if key_of(one) in choices.dropped]:
         st.caption(f"Dropped: {'; '.join(gone)}")
     _describe(desk, own[at])
     with st.expander("All relations"):
         table([_row(desk, one) for one in desk.fitted.relations if one.form != "level"], explains=_SHARE)
 
 
-def title_of(relation: Relation) -> str:
+def _rank(relation: Relation) -> tuple[int, float]:
+    return list(_FORMS).index(relation.form), -relation.explained
+
+
+def _title(relation: Relation) -> str:
     return _FORMS[relation.form] + ", with delays" * (relation.form == "static" and bool(key_of(relation)[2]))
 
 
@@ -113,9 +118,6 @@ def _describe(desk: Desk, relation: Relation) -> None:
         "trace", (desk.history, desk.settings, view), lambda: trace(desk.run(desk.fitted), [view]), "Replaying"
     )
     picture(relation_chart(relation.target.sensor, view, traced.views[0], [desk.training]))
-
-
-_SHARE = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
 
 
 def _row(desk: Desk, relation: Relation) -> dict[str, Any]:
