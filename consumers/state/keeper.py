@@ -29,9 +29,9 @@ class Keeper:
         contents, damaged = loaded.contents, []
         for name, sections in loaded.manifest.assets.items() if loaded.manifest else ():
             try:
-                if not all(map(contents.has, sections.values())):
+                if not contents.has_all(sections.values()):
                     raise ValueError("a part of it is missing")
-                asset = restore(self._roster, {key: contents.get(blob) for key, blob in sections.items()}, partition)
+                asset = restore(self._roster, contents.sections(sections), partition)
             except (ValueError, LookupError) as error:
                 damaged.append(name)
                 fields = {"event": "state_lost", "partition": partition, "asset": name}

@@ -106,9 +106,15 @@ class Contents:
         chunks = self.chunks.get(blob, {})
         return any(key.endswith(b"/%d" % len(chunks)) for key in chunks)
 
+    def has_all(self, blobs: Iterable[str]) -> bool:
+        return all(map(self.has, blobs))
+
     def get(self, blob: str) -> bytes:
         chunks = self.chunks[blob]
         return b"".join(chunks[f"{blob}/{index}/{len(chunks)}".encode()] for index in range(len(chunks)))
+
+    def sections(self, blobs: Sections) -> dict[str, bytes]:
+        return {name: self.get(blob) for name, blob in blobs.items()}
 
     def manifests(self) -> dict[str, Manifest]:
         """Those that are whole and can be read."""
@@ -126,6 +132,6 @@ def best_manifest(contents: Contents, pointer: Pointer | None, group: str) -> Ma
 
     def rank(blob: str) -> tuple[bool, bool, bool, int]:
         is_committed, is_own = pointer is not None and blob == pointer.manifest, blob.startswith(prefix_of(group))
-        return all(map(contents.has, manifests[blob].blobs())), is_committed, is_own, manifests[blob].offset
+        return contents.has_all(manifests[blob].blobs()), is_committed, is_own, manifests[blob].offset
 
     return manifests[max(manifests, key=rank)] if manifests else None

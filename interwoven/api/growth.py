@@ -104,7 +104,7 @@ def _move(reader: Reader, store: KafkaStore, placement: Placement, old: dict[int
                 replaced.append(name)
                 if target == number:
                     continue
-            if not all(map(contents.has, sections.values())):
+            if not contents.has_all(sections.values()):
                 raise InterwovenError(f"a part of the saved state of {name!r} is missing: run a worker first")
             if target != number:
                 arrived.add((name, target))

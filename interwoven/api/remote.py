@@ -70,9 +70,9 @@ class Remote:
             contents = Contents({*sections.values()}.__contains__)
             for records in self.reader.records(self._topics.state, number) if sections else ():
                 contents.add(records)
-                if all(map(contents.has, sections.values())):
+                if contents.has_all(sections.values()):
                     break
-            if all(map(contents.has, sections.values())):
+            if contents.has_all(sections.values()):
                 break
             self._read_manifests()
         else:
@@ -80,7 +80,7 @@ class Remote:
         engine = Engine(self._settings_of(manifest), provisional_fits=False, guarded=True)
         engine.roster.alert_counts = dict(manifest.alert_counts) if manifest else {}
         if sections:
-            restore(engine.roster, {key: contents.get(blob) for key, blob in sections.items()}, number)
+            restore(engine.roster, contents.sections(sections), number)
         engine.process(record for one, record in self.unread(number) if one == name)
         return engine.roster.by_name.get(name)
 
