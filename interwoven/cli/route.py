@@ -17,7 +17,7 @@ from interwoven.schemas.feeds import MappingSettings
 from interwoven.schemas.settings import Settings
 
 if TYPE_CHECKING:
-    from interwoven.producers.mqtt import Bridge
+    from interwoven.producers.mqtt.bridge import Bridge
     from interwoven.producers.routing.router import Router
 
 # Next to the worker's, so that all three can run on one host.
@@ -83,7 +83,8 @@ def mqtt(
     """Map the messages of an MQTT broker to readings, and publish them to Kafka."""
     flags = {"bootstrap": bootstrap, "metrics_port": metrics_port, "mapping": mapping}
     settings = load_settings(defaults={"metrics_port": MQTT_PORT}, **flags, **serving._asdict())
-    from interwoven.producers.mqtt import Bridge, Subscriber, client_id_of
+    from interwoven.producers.mqtt.bridge import Bridge, client_id_of
+    from interwoven.producers.mqtt.subscriber import Subscriber
 
     def listen() -> list[Any]:
         found, deadline = list[Any](), time.monotonic() + SAMPLE_SECONDS

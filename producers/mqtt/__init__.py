@@ -1,0 +1,1 @@
+"""Reads a plant's MQTT broker, and publishes its readings by asset."""
