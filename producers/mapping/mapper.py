@@ -1,29 +1,24 @@
 """Reads each message as its mapping says. What is wrong with one item or value does not affect the others."""
 
-import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Protocol
 
-from interwoven.producers.conventions.names import any_of, tidy
+from interwoven.producers.conventions.names import any_of
 from interwoven.producers.conventions.quality import is_good
 from interwoven.producers.mapping.decoding import decoder_of
 from interwoven.producers.mapping.instants import ARRIVAL, Instants
 from interwoven.producers.mapping.naming import MOST_NAMES, Naming
 from interwoven.producers.mapping.packing import Packer
-from interwoven.producers.mapping.paths import Scopes, expander, finder, listed
-from interwoven.producers.mapping.presets import PRESETS, resolved
+from interwoven.producers.mapping.paths import Scopes, expander, finder, listed, paths_in
+from interwoven.producers.mapping.presets import resolved
+from interwoven.producers.mapping.values import flattened, meaning_of, parts_of_reading
 from interwoven.schemas.block import LOST, Block
 from interwoven.schemas.feeds import MappingSettings
-from interwoven.schemas.limits import MAX_MESSAGE_BYTES, MAX_NAME_LENGTH, MAX_NESTING
-from interwoven.schemas.reading import is_state
+from interwoven.schemas.limits import MAX_MESSAGE_BYTES, MAX_NAME_LENGTH
 from interwoven.schemas.rejection import UnreadableError
-
-_BOOLEANS = {"true": 1.0, "false": 0.0}
-_NESTED = [finder(PRESETS["narrow"][key]) for key in ("value", "quality", "time")]
 
 
 class Incoming(Protocol):
@@ -86,8 +81,7 @@ class Mapper:
 
     def unused_fields(self, message: Incoming) -> set[str]:
         """Of items that are one reading each. In others, every field is a sensor."""
-        paths = (listed(getattr(self.mapping, key)) for key in ("asset", "sensor", "value", "time", "quality"))
-        used = {part.partition(".")[0] for own in paths for path in own for part in re.split("[{}]", path)}
+        used = {part.partition(".")[0] for path in paths_in(self.mapping) for part in re.split("[{}]", path)}
         with suppress(UnreadableError):
             items = [] if self._objects else self._expand(self._decode(message.value or b""), ())
             return {name for item in items for name in item[0] if name not in used and not name.startswith("@")}
@@ -154,7 +148,7 @@ class Mapper:
     ) -> None:
         is_item = fields is item[0]
         if dict in map(type, values := list(fields.values())):
-            fields = dict(_flat(fields, "", 0))
+            fields = dict(flattened(fields))
             for name in [name for name, value in fields.items() if type(value) is dict]:
                 self._read_nested(item, time, name, fields.pop(name), prefix, is_bad, packer)
             values = list(fields.values())
@@ -177,7 +171,7 @@ class Mapper:
         self, item: Scopes, time: int, name: str, reading: dict[str, Any], prefix: Any, is_bad: bool, packer: Packer
     ) -> None:
         """A sensor's field that is an object, with its value beside a quality or a time of its own."""
-        value, quality, stamp = (find((reading,)) for find in _NESTED)
+        value, quality, stamp = parts_of_reading(reading)
         is_bad = is_bad or (quality is not None and not self._is_good(quality))
         own_time = time if stamp is None else self._instants.micros(stamp, time // 1000)
         self._read_fields(item, own_time, {name: value}, prefix, is_bad, packer)
@@ -193,7 +187,7 @@ class Mapper:
         numbers: dict[str, float] = {}
         for sensor, value in zip(sensors, values, strict=True):
             try:
-                if isinstance(found := value if type(value) is float else _meaning(value, sensor, asset), str):
+                if isinstance(found := value if type(value) is float else meaning_of(value, sensor, asset), str):
                     packer.add_word(asset, time, sensor, found)
                     continue
                 numbers[sensor] = found
@@ -203,35 +197,3 @@ class Mapper:
                 self._problems.append(error)
         if numbers:
             packer.add(asset, time, tuple(numbers), list(numbers.values()))
-
-
-def _meaning(value: object, sensor: str, asset: str) -> float | str:
-    """A number, a state, or NaN or LOST for no value."""
-    if value is None:
-        return math.nan
-    if isinstance(value, int | Decimal):
-        return float(value) if -1e300 < value < 1e300 else math.inf
-    if isinstance(value, str) and len(value) <= MAX_NAME_LENGTH:
-        try:
-            return float(_BOOLEANS.get((text := tidy(value).encode(errors="replace").decode()).lower(), text))
-        except ValueError:
-            if is_state(text):
-                return text
-            if not any(map(str.isdigit, text[:2])):
-                return LOST if text else math.nan
-    raise UnreadableError("wrong_type", f"{sensor} is {value!r:.40}, which is no number or state", asset)
-
-
-def _is_reading(fields: dict[str, Any]) -> bool:
-    value, quality, stamp = (find((fields,)) for find in _NESTED)
-    return value is not None and type(value) is not dict and (quality is not None or stamp is not None)
-
-
-def _flat(fields: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
-    if depth > MAX_NESTING:
-        raise UnreadableError("too_deep", f"JSON may be nested {MAX_NESTING} levels deep at most")
-    for name, value in fields.items():
-        if type(value) is dict and not _is_reading(value):
-            yield from _flat(value, f"{prefix}{name}.", depth + 1)
-        else:
-            yield prefix + name, value

@@ -1,12 +1,11 @@
 """The asset and the sensor that each tag stands for, worked out once for each."""
 
-import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from interwoven.producers.conventions.names import any_of, split_tag, tidy
 from interwoven.producers.mapping.packing import Skip
-from interwoven.producers.mapping.paths import listed
+from interwoven.producers.mapping.paths import fields_in, listed, paths_in
 from interwoven.schemas.feeds import MappingSettings
 from interwoven.schemas.limits import MAX_NAME_LENGTH
 from interwoven.schemas.rejection import UnreadableError
@@ -34,10 +33,7 @@ class Naming:
         self.place = lru_cache(MOST_NAMES, typed=True)(self._place)
         self._layouts: dict[object, Layout] = {}
         self._size = 0
-        paths = (
-            path for key in ("asset", "sensor", "value", "time", "quality") for path in listed(getattr(mapping, key))
-        )
-        fields = [field for path in paths for field in re.findall(r"\{([^{}]+)\}", path) or [path]]
+        fields = [field for path in paths_in(mapping) for field in fields_in(path)]
         inner = [f"{path}." for path in listed(mapping.values)]
         self._taken = {
             True: set(fields),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from interwoven.schemas.feeds import Paths
+from interwoven.schemas.feeds import MappingSettings, Paths
 
 Scopes = tuple[dict[str, Any], ...]  # Innermost first.
 Finder = Callable[[Scopes], Any]
@@ -14,6 +14,17 @@ _FIELD = re.compile(r"\{([^{}]+)\}")
 
 def listed(paths: Paths) -> list[str]:
     return [paths] if isinstance(paths, str) else paths or []
+
+
+def paths_in(mapping: MappingSettings) -> list[str]:
+    """Those of the fields that make up one reading."""
+    keys = mapping.asset, mapping.sensor, mapping.value, mapping.time, mapping.quality
+    return [path for paths in keys for path in listed(paths)]
+
+
+def fields_in(path: str) -> list[str]:
+    """Those that a template such as {site}/{line} is filled from, or else the path itself."""
+    return _FIELD.findall(path) or [path]
 
 
 def finder(paths: Paths) -> Finder:
