@@ -15,8 +15,7 @@ from interwoven.schemas.times import SECOND, format_time, parse_duration, parse_
 from interwoven.schemas.wording import counted
 
 if TYPE_CHECKING:
-    from interwoven.producers.simulator.coupled import Coupled
-    from interwoven.producers.simulator.plant import Plant
+    from interwoven.producers.simulator.simulation import Simulation
 
 Kind = Literal["pumps", "line", "cameras"]
 
@@ -55,7 +54,7 @@ def simulate(
     frames = parse_duration(history) // micros
     begin = parse_micros(start) if start else (time.time_ns() // 1000 // micros - frames + 1) * micros
     faults = [Fault.parse(spec) for spec in fault or ()]
-    plant: Plant | Coupled
+    plant: Simulation
     if kind == "pumps":
         plant = Plant(assets, begin, micros, seed, faults, parse_duration(nightly_stop))
     elif faults or parse_duration(nightly_stop):
@@ -74,7 +73,7 @@ def simulate(
     print(f"Simulated {counted(plant.frames * assets, 'row')} of {counted(assets, 'asset')} from {format_time(begin)}")
 
 
-def _publish(plant: Plant | Coupled, frames: int, seconds: float, settings: Settings) -> None:
+def _publish(plant: Simulation, frames: int, seconds: float, settings: Settings) -> None:
     from interwoven.producers.publisher import Publisher
 
     began = time.monotonic()

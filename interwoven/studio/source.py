@@ -12,6 +12,7 @@ from interwoven.producers.simulator.export import write_csv
 from interwoven.producers.simulator.faults import Fault
 from interwoven.producers.simulator.line import Line
 from interwoven.producers.simulator.plant import Plant
+from interwoven.producers.simulator.simulation import Simulation
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.feeds import FileSettings
 from interwoven.schemas.settings import Settings, settings_from
@@ -75,7 +76,7 @@ def _uploaded(uploads: list[Any], settings: FileSettings) -> Recording:
             raise InterwovenError(str(error).replace(f"{folder}/", "")) from None
 
 
-def _simulated(plant: Plant | Line, days: int) -> Recording:
+def _simulated(plant: Simulation, days: int) -> Recording:
     with tempfile.TemporaryDirectory() as folder:
         with (path := Path(folder, "plant.csv")).open("w", encoding="utf-8") as file:
             write_csv(plant, days * DAY // MINUTE, file)

@@ -1,13 +1,12 @@
 """What the simulated plants whose assets act on one another share."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from interwoven.producers.simulator.plant import PAGE_ROWS, check_size
-from interwoven.schemas.block import Block
+from interwoven.producers.simulator.simulation import Simulation
 
 
 class Link(NamedTuple):
@@ -20,33 +19,20 @@ class Link(NamedTuple):
     lag: int  # Frames.
 
 
-class Coupled(ABC):
-    """The same arguments give the same readings, however they are asked for."""
-
+class Coupled(Simulation):
     kind: ClassVar[str]
-    sensors: ClassVar[tuple[str, ...]]
     settings: ClassVar[tuple[str, ...]]
     outcomes: ClassVar[tuple[str, ...]]
 
     def __init__(self, assets: int, start: int, step: int, seed: int = 0) -> None:
-        check_size(assets)
-        self.start, self.step, self.frames, self._seed = start, step, 0, seed
+        super().__init__(assets, start, step)
+        self._seed = seed
         self.assets = [f"{self.kind}-{number + 1}" for number in range(assets)]
         self._generators: dict[str, np.random.Generator] = {}
         self._last: dict[str, np.ndarray] = {}
 
     @abstractmethod
     def links(self) -> Iterator[Link]: ...
-
-    @abstractmethod
-    def _blocks(self, times: np.ndarray) -> Iterator[Block]: ...
-
-    def advance(self, frames: int) -> Iterator[Block]:
-        end = self.frames + frames
-        while self.frames < end:
-            count = min(end - self.frames, PAGE_ROWS // len(self.assets))
-            times, self.frames = self.start + (self.frames + np.arange(count)) * self.step, self.frames + count
-            yield from self._blocks(times)
 
     def random(self, name: str) -> np.random.Generator:
         if name not in self._generators:

@@ -6,14 +6,11 @@ from typing import TextIO
 import numpy as np
 import pandas as pd
 
-from interwoven.producers.simulator.coupled import Coupled
-from interwoven.producers.simulator.plant import Plant
+from interwoven.producers.simulator.simulation import Simulation
 from interwoven.schemas.times import SECOND
 
 
-def write_csv(
-    plant: Plant | Coupled, frames: int, file: TextIO, on_rows: Callable[[int], None] = lambda rows: None
-) -> None:
+def write_csv(plant: Simulation, frames: int, file: TextIO, on_rows: Callable[[int], None] = lambda rows: None) -> None:
     file.write(",".join(["time", "asset", *plant.sensors]) + "\n")
     for block in plant.advance(frames):
         times = np.datetime_as_string(block.times.view("M8[us]"), "us" if plant.step % SECOND else "s", "UTC")

@@ -7,6 +7,7 @@ from scipy.signal import lfilter
 
 from interwoven.producers.simulator.coupled import Coupled, Link
 from interwoven.schemas.block import Block, BlockHeader
+from interwoven.schemas.times import DAY
 
 MODES = ("ECO", "NORMAL", "RUSH")
 
@@ -32,7 +33,7 @@ class Line(Coupled):
 
     kind, settings, outcomes = "machine", ("speed", "gear", "mode"), ("quality",)
     sensors = ("speed", "gear", "mode", "quality", "power", "current")
-    healthy_for = 7 * 24 * 3600 * 10**6
+    healthy_for = 7 * DAY
 
     def links(self) -> Iterator[Link]:
         lags = np.random.default_rng([self._seed, 1]).integers(0, LONGEST_LAG + 1, (len(self.assets), 2)).tolist()

@@ -7,7 +7,7 @@ import numpy as np
 
 from interwoven.producers.simulator.signals import Signal, Signals
 
-MINUTE, HOUR = 60, 3600
+MINUTE_SECONDS, HOUR_SECONDS = 60, 3600
 
 
 class Conditions(NamedTuple):
@@ -29,13 +29,15 @@ class Machine(NamedTuple):
 
 def _pump(signals: Signals, conditions: Conditions) -> dict[str, Signal]:
     """A centrifugal pump on a variable-speed drive, working against a control valve."""
-    speed = signals.lag("speed", conditions.demand * signals.setting("speed", 0.6, 1.0, 45 * MINUTE, off=0.06), 20)
-    valve = signals.lag("valve", signals.setting("valve", 0.45, 1.0, 30 * MINUTE), 15)
+    speed = signals.lag(
+        "speed", conditions.demand * signals.setting("speed", 0.6, 1.0, 45 * MINUTE_SECONDS, off=0.06), 20
+    )
+    valve = signals.lag("valve", signals.setting("valve", 0.45, 1.0, 30 * MINUTE_SECONDS), 15)
     # The pump's curve, head = a·speed² − b·flow², meets the valve's, head = c·(flow/valve)².
     shutoff = 6.5 * signals.trait("impeller", 0.1) * (1 - conditions.wear) * speed**2
     flow = np.sqrt(shutoff / (1.2e-4 + 3.0e-4 / valve**2))
     head = shutoff - 1.2e-4 * flow**2
-    suction = 1.6 + 0.08 * signals.wander("tank", 2 * HOUR) - 2e-5 * flow**2
+    suction = 1.6 + 0.08 * signals.wander("tank", 2 * HOUR_SECONDS) - 2e-5 * flow**2
     bearing_loss = 0.9 * speed * (1 + conditions.friction)
     power = flow * head / 36 / (0.82 * signals.trait("efficiency", 0.04)) + 3.5 * speed**3 + bearing_loss
     return {
@@ -46,7 +48,7 @@ def _pump(signals: Signals, conditions: Conditions) -> dict[str, Signal]:
         "discharge_pressure": suction + head,  # bar
         "power": power,  # kW
         "current": 1.55 * power + 6 * speed,  # A
-        "bearing_temp": signals.lag("bearing", conditions.ambient + 32 * bearing_loss, 6 * MINUTE),  # °C
+        "bearing_temp": signals.lag("bearing", conditions.ambient + 32 * bearing_loss, 6 * MINUTE_SECONDS),  # °C
         "ambient_temp": conditions.ambient,  # °C
         "vibration": 0.2 + 2.2 * speed**2 * (1 + conditions.friction),  # mm/s
     }
@@ -54,10 +56,10 @@ def _pump(signals: Signals, conditions: Conditions) -> dict[str, Signal]:
 
 def _compressor(signals: Signals, conditions: Conditions) -> dict[str, Signal]:
     """A centrifugal air compressor with inlet guide vanes."""
-    speed = signals.lag("speed", conditions.demand * signals.setting("speed", 0.75, 1.0, HOUR, off=0.05), 30)
-    vanes = signals.lag("vanes", signals.setting("vanes", 0.6, 1.0, 40 * MINUTE), 20)
+    speed = signals.lag("speed", conditions.demand * signals.setting("speed", 0.75, 1.0, HOUR_SECONDS, off=0.05), 30)
+    vanes = signals.lag("vanes", signals.setting("vanes", 0.6, 1.0, 40 * MINUTE_SECONDS), 20)
     inlet_kelvin = conditions.ambient + 273.15
-    inlet = 1.0 + 0.01 * signals.wander("weather", 8 * HOUR) - 0.04 * (speed * vanes) ** 2
+    inlet = 1.0 + 0.01 * signals.wander("weather", 8 * HOUR_SECONDS) - 0.04 * (speed * vanes) ** 2
     mass_flow = 2.4 * signals.trait("size", 0.1) * speed * vanes * inlet * 293 / inlet_kelvin
     # Euler's work rises with speed²; the useful part of it sets the isentropic pressure ratio.
     rise = 125 * speed**2 * (1.1 - 0.15 * vanes)
@@ -73,7 +75,7 @@ def _compressor(signals: Signals, conditions: Conditions) -> dict[str, Signal]:
         "inlet_temp": conditions.ambient,  # °C
         "outlet_temp": signals.lag("outlet", conditions.ambient + rise, 40),  # °C
         "power": power,  # kW
-        "oil_temp": signals.lag("oil", conditions.ambient + 4.5 * bearing_loss, 10 * MINUTE),  # °C
+        "oil_temp": signals.lag("oil", conditions.ambient + 4.5 * bearing_loss, 10 * MINUTE_SECONDS),  # °C
         "vibration": 0.3 + 3 * speed**2 * (1 + conditions.friction),  # mm/s
     }
 

@@ -6,35 +6,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from interwoven.producers.simulator.faults import Fault
-from interwoven.producers.simulator.machines import HOUR, MACHINES, Conditions
+from interwoven.producers.simulator.machines import HOUR_SECONDS, MACHINES, Conditions
 from interwoven.producers.simulator.signals import Signal, Signals
+from interwoven.producers.simulator.simulation import Simulation
 from interwoven.schemas.block import Block, BlockHeader
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.times import DAY, SECOND
 
-MAX_ASSETS = 10_000
-
 YEAR = 1461 * DAY // 4
 
-# Rows, over all assets, that are simulated at a time.
-PAGE_ROWS = 500_000
 
-
-def check_size(assets: int) -> None:
-    if not 1 <= assets <= MAX_ASSETS:
-        raise InterwovenError(f"the simulator runs 1 to {MAX_ASSETS:,} assets, not {assets:,}")
-
-
-class Plant:
-    """Assets are pump-1, compressor-1, pump-2 and so on. The same arguments give the same readings."""
+class Plant(Simulation):
+    """Assets are pump-1, compressor-1, pump-2 and so on."""
 
     def __init__(
         self, assets: int, start: int, step: int, seed: int = 0, faults: Sequence[Fault] = (), nightly_stop: int = 0
     ) -> None:
         """Every machine stands for `nightly_stop` from midnight, UTC."""
-        check_size(assets)
-        self.start, self.step, self.frames, self._faults = start, step, 0, faults
-        self._nightly_stop = nightly_stop
+        super().__init__(assets, start, step)
+        self._faults, self._nightly_stop = faults, nightly_stop
         counts = {kind: len(range(at, assets, len(MACHINES))) for at, kind in enumerate(MACHINES)}
         self._names = {kind: [f"{kind}-{n + 1}" for n in range(count)] for kind, count in counts.items() if count}
         self._signals = {kind: Signals([seed, *kind.encode()], counts[kind], step / SECOND) for kind in self._names}
@@ -50,19 +40,13 @@ class Plant:
             if fault.sensor and fault.sensor not in sensors:
                 raise InterwovenError(f"{fault.asset} has no sensor {fault.sensor}: it has {', '.join(sensors)}")
 
-    def advance(self, frames: int) -> Iterator[Block]:
-        """The next frames of every asset."""
-        end = self.frames + frames
-        while self.frames < end:
-            count = min(end - self.frames, PAGE_ROWS // len(self.assets))
-            elapsed = (self.frames + np.arange(count)) * self.step
-            self.frames += count
-            for kind in self._names:
-                yield from self._run(kind, elapsed)
+    def _blocks(self, times: NDArray[np.int64]) -> Iterator[Block]:
+        for kind in self._names:
+            yield from self._run(kind, times)
 
-    def _run(self, kind: str, elapsed: NDArray[np.int64]) -> Iterator[Block]:
+    def _run(self, kind: str, times: NDArray[np.int64]) -> Iterator[Block]:
         machine, names, signals = MACHINES[kind], self._names[kind], self._signals[kind]
-        signals.frames, times = len(elapsed), self.start + elapsed
+        signals.frames, elapsed = len(times), times - self.start
         faults = [(fault, names.index(fault.asset)) for fault in self._faults if fault.asset in names]
         process = {name: np.zeros((len(elapsed), len(names))) for name in ("wear", "friction")}
         for fault, at in faults:
@@ -70,7 +54,7 @@ class Plant:
                 process[fault.kind][:, at] += fault.amount(elapsed)
         daily = np.sin(2 * np.pi * (times % DAY / DAY - 0.375))[:, None]  # Warmest at 15:00.
         season = np.sin(2 * np.pi * (times % YEAR / YEAR - 0.3))[:, None]  # Warmest, and busiest, in late July.
-        ambient = 14 + 10 * season + 4 * daily + signals.wander("ambient", 6 * HOUR)
+        ambient = 14 + 10 * season + 4 * daily + signals.wander("ambient", 6 * HOUR_SECONDS)
         demand = (1 + 0.05 * season) * (times % DAY >= self._nightly_stop)[:, None]
         true = machine.physics(signals, Conditions(ambient, demand, **process))
         read = {
