@@ -1,12 +1,11 @@
 """The fleet agent's panels, for the whole fleet or for one asset."""
 
-from grafana_foundation_sdk.builders import common, nodegraph, table, timeseries
+from grafana_foundation_sdk.builders import nodegraph, table, timeseries
 
 from deploy.grafana import parts
-from deploy.grafana.parts import properties
+from deploy.grafana.parts import properties, sorted_by
 
 NEEDS = "It needs `interwoven fleet run`."
-_SHARE = {"unit": "percentunit", "decimals": 0}
 
 
 def influences(selector: str) -> table.Panel:
@@ -43,7 +42,7 @@ def risks() -> table.Panel:
     columns = {"asset": "Asset", "Value #B": "Risk", "Value #C": "Usual", "source": "Follows", "status": "Status"}
     about = f"The chance of an incident within the horizon, an hour unless set, and whom it follows most. {NEEDS}"
     panel = sorted_by(parts.listing("What fails next", about, queries, columns, 12, 10), "Risk")
-    return panel.override_by_regexp("Risk|Usual", properties(_SHARE))
+    return panel.override_by_regexp("Risk|Usual", parts.percent())
 
 
 def origins() -> table.Panel:
@@ -51,7 +50,7 @@ def origins() -> table.Panel:
     columns = {"origin": "Origin", "asset": "Asset", "Value": "Chance"}
     about = f"Open incidents that are likely of one burst, and where that began. {NEEDS}"
     panel = sorted_by(parts.listing("Which came first", about, queries, columns, 12, 10), "Origin")
-    return panel.override_by_name("Chance", properties(_SHARE))
+    return panel.override_by_name("Chance", parts.percent())
 
 
 def risk(selector: str) -> timeseries.Panel:
@@ -62,9 +61,3 @@ def risk(selector: str) -> timeseries.Panel:
     }
     about = f"The chance of an incident within the horizon. There is none during one, or with too few. {NEEDS}"
     return parts.chart("Risk", about, "percentunit", lines).min(0).height(10)
-
-
-def sorted_by(panel: table.Panel, column: str, descending: bool = True) -> table.Panel:
-    link = properties({"links": [parts.asset_link("__value.raw")]})
-    order = common.TableSortByFieldState().display_name(column).desc(descending)
-    return panel.sort_by([order]).override_by_regexp("Asset|Source|Origin|Follows", link)

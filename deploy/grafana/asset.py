@@ -27,7 +27,14 @@ def asset() -> dashboard.Dashboard:
         ),
         _figure("Coverage", "Sensors that are learned and sound.", "coverage_ratio", "percentunit", "orange", green=1),
         _figure("Learned", "No alert is raised before this is full.", "learning_progress_ratio", "percentunit", "text"),
-        _figure("Silent for", "Since a message last reached Kafka.", "silence_seconds", "s", "green", orange=600),
+        _figure(
+            "Silent for",
+            "Since a message last reached Kafka.",
+            "silence_seconds",
+            "s",
+            "green",
+            orange=parts.SILENT_SECONDS,
+        ),
         _figure("Step", "The time between frames.", "step_seconds", "s", "text"),
         figure(
             "Newest reading",
@@ -162,12 +169,8 @@ def _residual() -> timeseries.Panel:
 
 
 def _scores() -> timeseries.Panel:
-    highest = f"topk(10, max by (sensor) (max_over_time(interwoven_sensor_score{_OWN}[$__range] @ end())))"
-    lines = {
-        "{{sensor}}": f"max by (sensor) (max_over_time(interwoven_sensor_score{_OWN}[$__rate_interval])) and {highest}"
-    }
     about = "Residuals over their tolerances, for the ten sensors that went highest. Above 1 is abnormal."
-    return parts.with_limit(chart("Sensors' scores", about, "none", lines)).height(14)
+    return parts.highest_scores("Sensors' scores", about, "sensor", f"interwoven_sensor_score{_OWN}").height(14)
 
 
 def _graph() -> nodegraph.Panel:

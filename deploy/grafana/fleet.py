@@ -6,6 +6,7 @@ from deploy.grafana import across, parts, siblings
 from deploy.grafana.parts import chart, figure, properties
 
 _ASSETS = "group by (asset) (interwoven_asset_status)"
+_SILENT = f"interwoven_asset_silence_seconds > {parts.SILENT_SECONDS}"
 
 # The sum of 1,000 for a critical incident, 100 for any, 10 if it is degraded or silent, and its score up to 9.
 _TROUBLE = " + ".join(
@@ -13,7 +14,7 @@ _TROUBLE = " + ".join(
     for part in (
         '1000 * group by (asset) (interwoven_alert_active{severity="critical"})',
         "100 * group by (asset) (interwoven_alert_active)",
-        '10 * group by (asset) (interwoven_asset_status{status="degraded"} or interwoven_asset_silence_seconds > 600)',
+        f'10 * group by (asset) (interwoven_asset_status{{status="degraded"}} or {_SILENT})',
         "clamp_max(max by (asset) (interwoven_asset_score), 9)",
     )
 )
@@ -27,7 +28,7 @@ def fleet() -> dashboard.Dashboard:
         _count("Monitoring", "Assets that are being judged.", 'interwoven_asset_status{status="monitoring"}'),
         _count("Learning", "These raise no alerts yet.", 'interwoven_asset_status{status="learning"}'),
         _count("Degraded", "Partly or wholly blind.", 'interwoven_asset_status{status="degraded"}', orange=1),
-        _count("Silent", "Nothing came for ten minutes.", "interwoven_asset_silence_seconds > 600", orange=1),
+        _count("Silent", "Nothing came for ten minutes.", _SILENT, orange=1),
         parts.incidents("", 24),
         _ranking(),
         _scores(),
@@ -65,25 +66,21 @@ def _ranking() -> table.Panel:
     columns = {"asset": "Asset", "status": "Status", "cause": "Cause", "Value #C": "Incidents", "Value #D": "Score"}
     columns |= {"Value #E": "Coverage", "Value #F": "Learned", "Value #G": "Silent for", "Value #B": "Trouble"}
     about = "Critical incidents first, then other incidents, then degraded or silent assets, then by score."
-    scale = {"thresholds": parts.steps("green", red=1).build(), "custom.cellOptions": {"type": "color-text"}}
     return (
         parts.listing("Assets by trouble", about, queries, columns, 24, 14)
         .filterable(True)
         .sort_by([common.TableSortByFieldState().display_name("Trouble").desc(True)])
-        .override_by_name("Asset", properties({"links": [parts.asset_link("__value.raw")]}))
+        .override_by_name("Asset", parts.links_to_assets())
         .override_by_name("Status", parts.coloured(parts.STATUS_COLOURS))
-        .override_by_name("Score", properties({"decimals": 2, **scale}))
+        .override_by_name("Score", parts.graded(2, "green", red=1))
         .override_by_name("Trouble", properties({"decimals": 1}))
-        .override_by_regexp("Coverage|Learned", properties({"unit": "percentunit", "decimals": 0}))
+        .override_by_regexp("Coverage|Learned", parts.percent())
         .override_by_name("Silent for", properties({"unit": "s", "decimals": 0}))
     )
 
 
 def _scores() -> timeseries.Panel:
-    highest = "topk(10, max by (asset) (max_over_time(interwoven_asset_score[$__range] @ end())))"
-    lines = {"{{asset}}": f"max by (asset) (max_over_time(interwoven_asset_score[$__rate_interval])) and {highest}"}
-    panel = chart(
-        "Highest scores", "The ten assets that went highest in this time. Above 1 is abnormal.", "none", lines
-    )
+    about = "The ten assets that went highest in this time. Above 1 is abnormal."
+    panel = parts.highest_scores("Highest scores", about, "asset", "interwoven_asset_score")
     link = parts.asset_link("__field.labels.asset")
-    return parts.with_limit(panel).data_links([dashboard.DashboardLink(link["title"]).url(link["url"])])
+    return panel.data_links([dashboard.DashboardLink(link["title"]).url(link["url"])])

@@ -10,6 +10,8 @@ from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 SOURCE = kinds.DataSourceRef(type_val="prometheus", uid="${datasource}")
 
 STATUS_COLOURS = {"monitoring": "green", "learning": "blue", "off": "gray", "muted": "purple", "degraded": "orange"}
+# An asset is shown as silent after ten minutes.
+SILENT_SECONDS = 600
 
 
 def board(uid: str, title: str, about: str) -> dashboard.Dashboard:
@@ -76,10 +78,13 @@ def chart(title: str, about: str, unit: str, lines: dict[str, str], span: int = 
     return panel
 
 
-def with_limit(panel: timeseries.Panel) -> timeseries.Panel:
-    """A line at the score from which something is abnormal."""
-    style = common.GraphThresholdsStyleConfig().mode(kinds.GraphThresholdsStyleMode.DASHED)
-    return panel.thresholds(steps("transparent", red=1)).thresholds_style(style).min(0).axis_soft_max(1.2)
+def highest_scores(title: str, about: str, label: str, selector: str) -> timeseries.Panel:
+    """A line for each of the ten that went highest in the time shown."""
+    highest = f"topk(10, max by ({label}) (max_over_time({selector}[$__range] @ end())))"
+    lines = {"{{" + label + "}}": f"max by ({label}) (max_over_time({selector}[$__rate_interval])) and {highest}"}
+    limit = common.GraphThresholdsStyleConfig().mode(kinds.GraphThresholdsStyleMode.DASHED)
+    panel = chart(title, about, "none", lines)
+    return panel.thresholds(steps("transparent", red=1)).thresholds_style(limit).min(0).axis_soft_max(1.2)
 
 
 def listing(
@@ -128,9 +133,29 @@ def coloured(colours: dict[str, str]) -> list[models.DynamicConfigValue]:
     return properties({"mappings": [mapping], "custom.cellOptions": {"type": "color-text"}})
 
 
+def graded(decimals: int, base: str, **colours: float) -> list[models.DynamicConfigValue]:
+    """A number whose colour goes by its size."""
+    scale = {"thresholds": steps(base, **colours).build(), "custom.cellOptions": {"type": "color-text"}}
+    return properties({"decimals": decimals, **scale})
+
+
+def percent(decimals: int = 0) -> list[models.DynamicConfigValue]:
+    return properties({"unit": "percentunit", "decimals": decimals})
+
+
 def asset_link(field: str) -> dict[str, str]:
     url = f"/d/interwoven-asset?var-asset=${{{field}:percentencode}}&${{datasource:queryparam}}&${{__url_time_range}}"
     return {"title": "Open the asset", "url": url}
+
+
+def links_to_assets() -> list[models.DynamicConfigValue]:
+    """For a column of assets' names."""
+    return properties({"links": [asset_link("__value.raw")]})
+
+
+def sorted_by(panel: table.Panel, column: str, descending: bool = True) -> table.Panel:
+    order = common.TableSortByFieldState().display_name(column).desc(descending)
+    return panel.sort_by([order]).override_by_regexp("Asset|Source|Origin|Follows", links_to_assets())
 
 
 def incidents(selector: str, span: int) -> table.Panel:
@@ -146,5 +171,5 @@ def incidents(selector: str, span: int) -> table.Panel:
     for name in ("Asset", "Severity", "Kind", "Acknowledged", "Id"):
         panel.override_by_name(name, properties({"custom.width": 150}))
     return panel.override_by_name("Severity", coloured({"critical": "red", "warning": "orange"})).override_by_name(
-        "Asset", properties({"links": [asset_link("__value.raw")]})
+        "Asset", links_to_assets()
     )

@@ -3,8 +3,8 @@
 from grafana_foundation_sdk.builders import table, timeseries
 
 from deploy.grafana import parts
-from deploy.grafana.across import NEEDS, sorted_by
-from deploy.grafana.parts import properties
+from deploy.grafana.across import NEEDS
+from deploy.grafana.parts import sorted_by
 from interwoven.pipeline.lexicon.standing import STANDS_OUT
 
 
@@ -20,9 +20,8 @@ def unlike() -> table.Panel:
     }
     columns = {"asset": "Asset", "kind": "Kind", "Value #A": "Value", "Value #B": "Lately", "sensor": "Sensor"}
     about = f"How much an asset surprises its siblings, and by which sensor. From {STANDS_OUT} it stands out. {NEEDS}"
-    scale = {"thresholds": parts.steps("text", orange=STANDS_OUT).build(), "custom.cellOptions": {"type": "color-text"}}
     panel = sorted_by(parts.listing("Unlike their siblings", about, queries, columns, 12, 10), "Value")
-    return panel.override_by_regexp("Value|Lately", properties({"decimals": 1, **scale}))
+    return panel.override_by_regexp("Value|Lately", parts.graded(1, "text", orange=STANDS_OUT))
 
 
 def themes() -> table.Panel:
@@ -34,7 +33,7 @@ def themes() -> table.Panel:
     return (
         sorted_by(parts.listing("Themes", about, queries, columns, 12, 10), "Class", descending=False)
         .override_by_name("Class", parts.coloured({"anomalous": "orange", "emerging": "blue"}))
-        .override_by_name("Moments", properties({"unit": "percentunit", "decimals": 1}))
+        .override_by_name("Moments", parts.percent(1))
     )
 
 
