@@ -76,6 +76,6 @@ def _abnormal_when(asset: Asset) -> list[str]:
 
 
 def _regimes(asset: Asset) -> list[str]:
-    if not (asset.model and (found := asset.running.model.map)):
+    if not (asset.model and (found := asset.model.map)):
         return []
     return [*map(str, found.regimes), f"now: {regime_of(asset.moment(asset.offset), asset.tracker.suspects())}"]

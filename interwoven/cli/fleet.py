@@ -32,7 +32,8 @@ def run(
     serving: Serving,
 ) -> None:
     """The fleet agent: serves influences, risks and comparisons at /metrics, and answers searches."""
-    flags = {"bootstrap": bootstrap, "fleet": {"horizon": horizon} if horizon else None, "metrics_port": metrics_port}
+    fleet = {"horizon": horizon} if horizon else None
+    flags: dict[str, Any] = {"bootstrap": bootstrap, "fleet": fleet, "metrics_port": metrics_port}
     settings = load_settings(defaults={"metrics_port": AGENT_PORT}, **flags, **serving._asdict())
 
     from interwoven.api.agent import started_agent

@@ -54,7 +54,7 @@ def route(
     serving: Serving,
 ) -> None:
     """Map the messages of existing topics to readings, and republish them by asset. Start more to scale."""
-    flags = {"bootstrap": bootstrap, "metrics_port": metrics_port, "mapping": mapping}
+    flags: dict[str, Any] = {"bootstrap": bootstrap, "metrics_port": metrics_port, "mapping": mapping}
     settings = load_settings(defaults={"metrics_port": ROUTE_PORT}, **flags, **serving._asdict())
     topics = list(dict.fromkeys(topics))
     if sampling.is_preview:
@@ -81,7 +81,7 @@ def mqtt(
     serving: Serving,
 ) -> None:
     """Map the messages of an MQTT broker to readings, and publish them to Kafka."""
-    flags = {"bootstrap": bootstrap, "metrics_port": metrics_port, "mapping": mapping}
+    flags: dict[str, Any] = {"bootstrap": bootstrap, "metrics_port": metrics_port, "mapping": mapping}
     settings = load_settings(defaults={"metrics_port": MQTT_PORT}, **flags, **serving._asdict())
     from interwoven.producers.mqtt.bridge import Bridge, client_id_of
     from interwoven.producers.mqtt.subscriber import Subscriber
