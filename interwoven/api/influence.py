@@ -119,10 +119,8 @@ def _held(history: History, bucket: int, end: int) -> Iterator[Block]:
     """A log of changes has no rate for the engine to find, so each bucket is given the values at its middle."""
     blocks = list(history.blocks())
     times, values = np.concatenate([one.times for one in blocks]), np.vstack([one.values for one in blocks])
-    values, grid = (
-        pd.DataFrame(values).ffill().to_numpy(),
-        bucket * np.arange(max(history.start // bucket, end // bucket - WINDOW) + 1, end // bucket + 1),
-    )
+    values = pd.DataFrame(values).ffill().to_numpy()
+    grid = bucket * np.arange(max(history.start // bucket, end // bucket - WINDOW) + 1, end // bucket + 1)
     for part in np.array_split(grid, len(grid) // HELD_ROWS + 1):
         yield Block(history.header, part, values[np.searchsorted(times, part + bucket // 2, "right") - 1])
 

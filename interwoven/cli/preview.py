@@ -70,13 +70,12 @@ def _row(block: Block, at: int) -> str:
     header, shown = block.header, []
     for name, value in zip(header.sensors, block.values[at].tolist(), strict=True):
         if value == value:
-            text = (
-                "(bad)"
-                if value == LOST
-                else repr(header.states[name][int(value)])
-                if name in header.states
-                else f"{value:.15g}"
-            )
-            shown.append(f"{name} = {text}")
+            shown.append(f"{name} = {_value_text(value, header.states.get(name))}")
     more = f" and {len(shown) - MOST_VALUES} more" if len(shown) > MOST_VALUES else ""
     return f"{header.asset}  {format_time(int(block.times[at]))}  {', '.join(shown[:MOST_VALUES])}{more}"
+
+
+def _value_text(value: float, states: tuple[str, ...] | None) -> str:
+    if value == LOST:
+        return "(bad)"
+    return f"{value:.15g}" if states is None else repr(states[int(value)])

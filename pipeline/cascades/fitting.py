@@ -21,11 +21,8 @@ def fit_site(before: Ints, after: Ints, shape: tuple[int, int], start: Floats) -
         row, matrices = sums.sum(axis=(1, 2)) / sums.sum(), sums / sums.sum(axis=2, keepdims=True)
         chances = row * matrices.ravel()[cells]
         whole = chances.sum(axis=1)
-        shares, earlier, likelihood = (
-            chances * (counts / whole)[:, None],
-            likelihood,
-            float(counts @ np.log(whole) / counts.sum()),
-        )
+        shares = chances * (counts / whole)[:, None]
+        earlier, likelihood = likelihood, float(counts @ np.log(whole) / counts.sum())
         if likelihood - earlier < SETTLED * abs(likelihood):
             break
     return row, matrices

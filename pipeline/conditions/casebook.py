@@ -41,11 +41,8 @@ class Cases(Struct, frozen=True):
         old = self.rows
         rows = np.zeros(len(old) + len(taken), _row(values.shape[1]))
         rows["values"], (before, new) = np.nan, np.split(rows, [len(old)])
-        before["count"], before["weight"], before["values"][:, : self.width] = (
-            old["count"],
-            old["weight"],
-            old["values"],
-        )
+        before["count"], before["weight"] = old["count"], old["weight"]
+        before["values"][:, : self.width] = old["values"]
         new["count"], new["weight"], new["values"] = counts[taken], weight, values[taken]
         priorities = _priority(rows["count"], rows["weight"])
         dropped = float(np.partition(priorities, -room - 1)[-room - 1]) if len(rows) > room else self.dropped
@@ -70,10 +67,8 @@ class Casebook(NamedTuple):
     def since(self, count: int, arrays: Arrays) -> Casebook:
         """With the frames from this count on. Those that the history still has stand for the rest."""
         now, (depth, width) = int(arrays.head[0]["count"]), arrays.history.shape
-        counts, room = (
-            np.arange(max(count, now - depth), now),
-            min(max(KEPT_VALUES // width, FEWEST_FRAMES), MOST_FRAMES),
-        )
+        counts = np.arange(max(count, now - depth), now)
+        room = min(max(KEPT_VALUES // width, FEWEST_FRAMES), MOST_FRAMES)
         rows = counts % depth
         return self.offered(
             counts, arrays.history[rows], arrays.verdicts[rows], (now - count) / max(len(rows), 1), room

@@ -66,17 +66,13 @@ class Means(Struct):
     def series(self, asset: str, sensor: str, step: int, axis: Ints) -> Series:
         """A setting keeps its value through buckets without one, for as long as the asset has reported."""
         column, buckets = self.columns[sensor], self.buckets(sensor, step)
-        given, starts = (
-            column.values[column.values == column.values],
-            np.flatnonzero(np.diff(buckets, prepend=buckets[:1] - 1)),
-        )
+        given = column.values[column.values == column.values]
+        starts = np.flatnonzero(np.diff(buckets, prepend=buckets[:1] - 1))
         if not len(given):
             return Series(asset, sensor, np.full(len(axis), np.nan))
         means = np.add.reduceat(given, starts, dtype=float) / np.diff(starts, append=len(given))
-        means, at = (
-            given[starts] if column.states else means.astype(_TYPE),
-            np.searchsorted(buckets[starts], axis, "right") - 1,
-        )
+        means = given[starts] if column.states else means.astype(_TYPE)
+        at = np.searchsorted(buckets[starts], axis, "right") - 1
         is_known = buckets[starts][at] == axis if column.is_outcome else axis * step < (self.last + 1) * self.step
         return Series(
             asset, sensor, np.where(is_known & (at >= 0), means[at].astype(float), np.nan), bool(column.states)
@@ -87,8 +83,7 @@ def numbers_of(values: Sequence[float | str | None], states: list[str]) -> NDArr
     """New states are added."""
     if not states and str not in set(map(type, values)):
         return np.array(values, float)
-    states += [one for one in dict.fromkeys(values) if isinstance(one, str) and one not in states][
-        : MAX_STATES - len(states)
-    ]
+    new = [one for one in dict.fromkeys(values) if isinstance(one, str) and one not in states]
+    states += new[: MAX_STATES - len(states)]
     codes: dict[object, int] = {state: code for code, state in enumerate(states)}
     return np.array([codes.get(value, np.nan) for value in values])

@@ -80,17 +80,13 @@ class Comparison:
                     raise InterwovenError(f"score must return an Analysis, not {type(found).__name__}")
                 scored[kind] = own, found if with_moments else found._replace(moments={})
             yield len(scored) / len(kinds)
-        parts = [scored[kind][1] for kind in sorted(scored, key=natural)]
-        self._scored, self.latest = (
-            scored,
-            Analysis(
-                sorted(
-                    (one for part in parts for one in part.assets), key=lambda one: (-one.value, natural(one.asset))
-                ),
-                [one for part in parts for one in part.themes],
-                {name: one for part in parts for name, one in part.moments.items()},
-            ),
-        )
+        self._scored, self.latest = scored, _joined([scored[kind][1] for kind in sorted(scored, key=natural)])
+
+
+def _joined(parts: list[Analysis]) -> Analysis:
+    assets = sorted((one for part in parts for one in part.assets), key=lambda one: (-one.value, natural(one.asset)))
+    themes = [one for part in parts for one in part.themes]
+    return Analysis(assets, themes, {name: one for part in parts for name, one in part.moments.items()})
 
 
 def _has_words(page: Page) -> bool:
