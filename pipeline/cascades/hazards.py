@@ -17,7 +17,7 @@ from interwoven.pipeline.summaries.cells import HEALTHY, INCIDENT
 from interwoven.schemas.times import DAY
 
 # An incident is fresh for this share of a horizon. Most spread then or never, so afterwards it has a rate of its own.
-FRESH = 0.5
+FRESH_SHARE = 0.5
 
 HALF_LIFE = 365 * DAY
 
@@ -62,7 +62,7 @@ def stages(source: Spells, times: Ints, horizon: int, is_known: bool) -> tuple[I
     if not len(starts):
         return times, np.zeros((2, len(times)))
     at = np.searchsorted(starts, times, "right" if is_known else "left") - 1
-    is_open, is_fresh = (at >= 0) & (times <= ends[at]), times - starts[at] <= FRESH * horizon
+    is_open, is_fresh = (at >= 0) & (times <= ends[at]), times - starts[at] <= FRESH_SHARE * horizon
     return starts[at], np.array([is_open & is_fresh, is_open & ~is_fresh], float)
 
 
@@ -81,7 +81,7 @@ def learn(own: Spells, neighbours: Mapping[str, Spells], known: Collection[str],
         if name in known or active.sum() >= FEWEST_EXPLAINED:
             starts, ends = spells.spans(INCIDENT, horizon)
             turns = np.interp(
-                clock(np.array([starts, np.minimum(starts + FRESH * horizon, ends), ends])), edges, healthy
+                clock(np.array([starts, np.minimum(starts + FRESH_SHARE * horizon, ends), ends])), edges, healthy
             )
             prior = np.array(PRIOR_ONSETS) * (name in known)
             evidence[name] = _Evidence(active, np.diff(turns, axis=0).sum(axis=1) + PRIOR_TIME, prior)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interwoven.pipeline.cascades.hazards import FRESH, Hazard, Link, stages
+from interwoven.pipeline.cascades.hazards import FRESH_SHARE, Hazard, Link, stages
 from interwoven.pipeline.cascades.spells import Spells
 from interwoven.pipeline.compiled import Floats
 from interwoven.pipeline.summaries.cells import HEALTHY, INCIDENT
@@ -29,7 +29,7 @@ class Origin(NamedTuple):
 def spread(link: Link, recovery: float) -> float:
     """The chance that a new incident of the source reaches the asset by this link within a horizon."""
     found, going = 0.0, 1.0
-    for rate, time in zip(link.rates, (FRESH, 1 - FRESH), strict=True):
+    for rate, time in zip(link.rates, (FRESH_SHARE, 1 - FRESH_SHARE), strict=True):
         left = math.exp(-(rate + recovery) * time)
         found, going = found + going * (1 - left) * rate / (rate + recovery), going * left
     return found
@@ -59,7 +59,7 @@ def risks(hazards: Mapping[str, Hazard], statuses: Mapping[str, int], ages: Mapp
     for done in range(STEPS):
         states[1:4] *= np.exp(
             -np.array(
-                [np.where(age + done / STEPS < FRESH, fresh_rate, standing_rate), fresh_rate, standing_rate]
+                [np.where(age + done / STEPS < FRESH_SHARE, fresh_rate, standing_rate), fresh_rate, standing_rate]
             ).clip(0, 20)
         )
         kept = states.sum(axis=0)
@@ -68,7 +68,7 @@ def risks(hazards: Mapping[str, Hazard], statuses: Mapping[str, int], ages: Mapp
         falling = states[0] * -np.expm1(-(own + coming)[source] + np.append(passed, 0)[back])
         ending = states[1:4] * -np.expm1(-recovery[source])
         states[1:4] -= ending
-        ageing = states[2] / (FRESH * STEPS)
+        ageing = states[2] / (FRESH_SHARE * STEPS)
         states[[0, 2, 3]] += [ending.sum(axis=0) - falling, falling - ageing, ageing]
         total = total + coming
     return np.asarray(-np.expm1(-total))

@@ -19,7 +19,7 @@ from interwoven.pipeline.state import Arrays
 
 # Of each verdict, an asset keeps this many values, or 64 kB, within these numbers of frames.
 KEPT_VALUES = 16_384
-FEWEST_FRAMES, MOST_FRAMES = 32, 512
+FEWEST_CASES, MOST_CASES = 32, 512
 
 
 class Cases(Struct, frozen=True):
@@ -68,7 +68,7 @@ class Casebook(NamedTuple):
         """With the frames from this count on. Those that the history still has stand for the rest."""
         now, (depth, width) = int(arrays.head[0]["count"]), arrays.history.shape
         counts = np.arange(max(count, now - depth), now)
-        room = min(max(KEPT_VALUES // width, FEWEST_FRAMES), MOST_FRAMES)
+        room = min(max(KEPT_VALUES // width, FEWEST_CASES), MOST_CASES)
         rows = counts % depth
         return self.offered(
             counts, arrays.history[rows], arrays.verdicts[rows], (now - count) / max(len(rows), 1), room

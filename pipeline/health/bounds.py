@@ -11,7 +11,7 @@ from interwoven.schemas.settings import AssetSettings
 
 # A sensor is frozen once it has stood still this many times as long as it ever did while learning, and this long.
 LONGER = 4
-FEWEST_READINGS = 12
+FROZEN_READINGS = 12
 
 # One that has stood still for more readings than this is a switch, a set-point or coarse, and may do so for any time.
 LIVELY = 8
@@ -38,7 +38,7 @@ def set_bounds(
         rounding = coarse.get(name, Rounding(0, alive=False))
         plain = profile.spread > 0 and not profile.counter
         lively = plain and profile.stillest <= LIVELY and not rounding.alive
-        sensor["frozen_after"] = max(LONGER * profile.stillest, FEWEST_READINGS) if lively else math.inf
+        sensor["frozen_after"] = max(LONGER * profile.stillest, FROZEN_READINGS) if lively else math.inf
         if sensor["trouble"] == FROZEN and not lively:
             sensor["trouble"] = SOUND
         sensor["rests"] = [rest if rest in profile.rests else math.nan for rest in (profile.low, profile.high)]

@@ -56,7 +56,7 @@ class Analysis(NamedTuple):
 
 
 class _Worth(NamedTuple):
-    """Of one topic, for each asset."""
+    """Of one subject, for each asset."""
 
     name: str
     means: Floats  # [category, asset]
@@ -70,8 +70,8 @@ def score_siblings(kind: str, pages: Mapping[str, Page]) -> Analysis:
         text = text_of(pages)
     themes, ends, worths = themes_of(text, kind), np.bincount(text.owners).cumsum(), []
     highest, whose = np.zeros((3, len(text.owners))), np.full(len(text.owners), "", object)
-    for topic in range(len(text.topics)):
-        worths.append(_worth(text, topic, values := values_of(text, themes, topic)))
+    for subject in range(len(text.subjects)):
+        worths.append(_worth(text, subject, values := values_of(text, themes, subject)))
         is_higher = values.sum(axis=0) > highest.sum(axis=0)
         highest[:, is_higher], whose[is_higher] = values[:, is_higher], worths[-1].name
     moments = list(
@@ -81,13 +81,13 @@ def score_siblings(kind: str, pages: Mapping[str, Page]) -> Analysis:
     return Analysis(assets, themes.found, dict(zip(text.assets, moments, strict=True)))
 
 
-def _worth(text: Text, topic: int, values: Floats) -> _Worth:
+def _worth(text: Text, subject: int, values: Floats) -> _Worth:
     def mean(of: Floats, weights: Floats | Flags) -> Floats:
         sums, totals = np.bincount(text.owners, of * weights), np.bincount(text.owners, weights)
         return np.asarray(sums / np.where(totals > 0, totals, np.nan))
 
-    (name, _, _, is_phrase), total, offsets = text.topics[topic], values.sum(axis=0), text.offsets[topic]
-    values_read = text.numbers.get(topic, np.full(len(total), np.nan))
+    (name, _, _, is_phrase), total, offsets = text.subjects[subject], values.sum(axis=0), text.offsets[subject]
+    values_read = text.numbers.get(subject, np.full(len(total), np.nan))
     known = values_read[values_read == values_read]
     levels, spread = (values_read - known.mean(), known.std() or 1) if len(known) else (values_read, 1)
     return _Worth(

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from interwoven.pipeline.compiled import Ints, kernel
-from interwoven.pipeline.lexicon.vocabulary import CODES, Codes, Text, Topic
+from interwoven.pipeline.lexicon.vocabulary import CODES, Codes, Subject, Text
 
 Category = Literal["popular", "emerging", "anomalous"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
@@ -33,7 +33,7 @@ FEW = 0.1
 # Among three assets or fewer, it is anomalous if it is said in this share of the moments.
 SELDOM = 0.01
 
-# The topics and the assets that are given of it.
+# The subjects and the assets that are given of it.
 SHOWN = 4
 
 
@@ -48,14 +48,14 @@ class Theme(Struct, frozen=True):
 
 class Themes(NamedTuple):
     found: list[Theme]
-    categories: Ints  # [topic, code]: that of the word's theme.
-    numbers: Ints  # [topic, code]: the word's theme, or −1.
+    categories: Ints  # [subject, code]: that of the word's theme.
+    numbers: Ints  # [subject, code]: the word's theme, or −1.
 
 
 def themes_of(text: Text, kind: str) -> Themes:
     graph: nx.Graph[int] = nx.Graph()
     graph.add_weighted_edges_from(_links(text))
-    numbers, categories = np.full((2, len(text.topics) * CODES), [[-1], [ANOMALOUS]])
+    numbers, categories = np.full((2, len(text.subjects) * CODES), [[-1], [ANOMALOUS]])
     communities = nx.community.louvain_communities(graph, seed=0) if graph else []
     ranked = sorted(map(sorted, communities), key=lambda words: (-len(graph.subgraph(words).edges), words))
     found = [_theme(text, kind, graph.subgraph(words)) for words in ranked]
@@ -64,20 +64,20 @@ def themes_of(text: Text, kind: str) -> Themes:
     return Themes(found, categories.reshape(-1, CODES), numbers.reshape(-1, CODES))
 
 
-# A link weighs p(a, b)·ln lift, its part in the information between the two topics. lift = p(a, b) / (p(a)·p(b))
+# A link weighs p(a, b)·ln lift, its part in the information between the two subjects. lift = p(a, b) / (p(a)·p(b))
 def _links(text: Text) -> Iterator[tuple[int, int, float]]:
-    is_silence = np.outer([one.is_phrase for one in text.topics], np.arange(CODES) == 2)
-    for topic in range(len(text.topics)):
-        counts = np.zeros((CODES, len(text.topics), CODES))
-        _count_pairs(text.codes[topic], text.codes, counts)
-        counts[0], counts[:, topic], counts[..., 0] = 0, 0, 0
+    is_silence = np.outer([one.is_phrase for one in text.subjects], np.arange(CODES) == 2)
+    for subject in range(len(text.subjects)):
+        counts = np.zeros((CODES, len(text.subjects), CODES))
+        _count_pairs(text.codes[subject], text.codes, counts)
+        counts[0], counts[:, subject], counts[..., 0] = 0, 0, 0
         totals = np.maximum(counts.sum(axis=(0, 2), keepdims=True), 1)
         lifts = counts * totals / np.maximum(counts.sum(axis=2, keepdims=True) * counts.sum(axis=0), 1)
-        is_link = (counts >= LEAST_SUPPORT) & (lifts >= LEAST_LIFT) & ~is_silence & ~is_silence[topic, :, None, None]
+        is_link = (counts >= LEAST_SUPPORT) & (lifts >= LEAST_LIFT) & ~is_silence & ~is_silence[subject, :, None, None]
         weights = (is_link * counts / totals * np.log(np.maximum(lifts, 1))).reshape(CODES, -1).round(9)
         for code, own in enumerate(weights):
             strongest = np.argsort(-own, kind="stable")[:LINKS_EACH].tolist()
-            yield from ((topic * CODES + code, other, float(own[other])) for other in strongest if own[other])
+            yield from ((subject * CODES + code, other, float(own[other])) for other in strongest if own[other])
 
 
 @kernel
@@ -107,8 +107,8 @@ def _theme(text: Text, kind: str, graph: nx.Graph[int]) -> Theme:
         kind=kind,
         category="emerging" if is_new else "anomalous" if is_odd else "popular",
         words=tuple(
-            _spelled(text.topics[topic], sorted(word % CODES - 1 for word in graph if word // CODES == topic))
-            for topic, _ in weights.most_common(SHOWN)
+            _spelled(text.subjects[subject], sorted(word % CODES - 1 for word in graph if word // CODES == subject))
+            for subject, _ in weights.most_common(SHOWN)
         ),
         links=len(links),
         share=round(float(is_said.mean()), 4),
@@ -116,17 +116,19 @@ def _theme(text: Text, kind: str, graph: nx.Graph[int]) -> Theme:
     )
 
 
-def _spelled(topic: Topic, places: list[int]) -> str:
+def _spelled(subject: Subject, places: list[int]) -> str:
     """Ranges that touch are given as one."""
-    if topic.is_phrase or topic.states:
+    if subject.is_phrase or subject.states:
         return (
-            f'"{topic.name}"' if topic.is_phrase else f"{topic.name} {' or '.join(topic.states[at] for at in places)}"
+            f'"{subject.name}"'
+            if subject.is_phrase
+            else f"{subject.name} {' or '.join(subject.states[at] for at in places)}"
         )
     lows, highs = (
-        [topic.ranges[at][end] for at in places if at + step not in places] for end, step in ((0, -1), (1, 1))
+        [subject.ranges[at][end] for at in places if at + step not in places] for end, step in ((0, -1), (1, 1))
     )
     spans = (dict.fromkeys(map(_figure, pair)) for pair in zip(lows, highs, strict=True))
-    return f"{topic.name} {' or '.join(' to '.join(span) for span in spans)}"
+    return f"{subject.name} {' or '.join(' to '.join(span) for span in spans)}"
 
 
 def _figure(value: float) -> str:

@@ -1,8 +1,8 @@
 """The value of what an asset says to its siblings: how much its pairs of words surprise them.
 
-A pair's surprise is ln(expected / seen), where `seen` is how often the siblings had it. For words of two topics,
-`expected` is by chance, so a pair that the siblings avoid counts, and one that is merely rare does not. For a topic's
-word by itself, it is by the asset's own rate. Each pair of topics is measured against its usual surprise among the
+A pair's surprise is ln(expected / seen), where `seen` is how often the siblings had it. For words of two subjects,
+`expected` is by chance, so a pair that the siblings avoid counts, and one that is merely rare does not. For a subject's
+word by itself, it is by the asset's own rate. Each pair of subjects is measured against its usual surprise among the
 siblings, so those in which healthy machines differ count for little.
 """
 
@@ -39,9 +39,9 @@ class _Work(NamedTuple):
     totals: Floats  # [code, code]. Row 0 and column 0, which are of no word, have the sums.
 
 
-def values_of(text: Text, themes: Themes, topic: int) -> Floats:
-    """[category, moment]: what the topic's words are worth."""
-    sizes, own = np.bincount(text.voices), text.codes[topic]
+def values_of(text: Text, themes: Themes, subject: int) -> Floats:
+    """[category, moment]: what the subject's words are worth."""
+    sizes, own = np.bincount(text.voices), text.codes[subject]
     counts, square = np.zeros((len(sizes), 2, CODES, CODES), np.int32), (CODES, CODES)
     work = _Work(counts, np.zeros((len(sizes), *square)), np.zeros(len(sizes)), np.zeros(square))
     values, doubt = np.zeros((3, len(own))), LEAST_SURPRISE + DOUBT / np.maximum(sizes, 1)
@@ -53,12 +53,12 @@ def values_of(text: Text, themes: Themes, topic: int) -> Floats:
         work.surprises[:] *= share / usual[:, None, None]
         _credit(one, other, text.voices, work.counts, work.surprises, work.means <= usual, categories, values)
 
-    partners = [at for at, one in enumerate(text.topics) if at != topic and not one.is_phrase]
+    partners = [at for at, one in enumerate(text.subjects) if at != subject and not one.is_phrase]
     for other in partners:
-        is_within = themes.numbers[topic, :, None] == themes.numbers[other]
+        is_within = themes.numbers[subject, :, None] == themes.numbers[other]
         add(own, text.codes[other], np.where(is_within, themes.categories[other], ANOMALOUS), 1 / (len(partners) + 1))
-    alone = text.offset_codes[topic]
-    add(alone, alone, np.full((CODES, CODES), ANOMALOUS), 1 if text.topics[topic].is_phrase else ALONE)
+    alone = text.offset_codes[subject]
+    add(alone, alone, np.full((CODES, CODES), ANOMALOUS), 1 if text.subjects[subject].is_phrase else ALONE)
     return values * min((len(sizes) - 1) / ENOUGH_SIBLINGS, 1) if len(text.assets) > 1 else values
 
 

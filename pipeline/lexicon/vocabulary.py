@@ -35,7 +35,7 @@ RECENT = 1 / 4
 Codes = NDArray[np.uint8]
 
 
-class Topic(NamedTuple):
+class Subject(NamedTuple):
     """A sensor or a phrase, with its words in the order of their codes."""
 
     name: str
@@ -52,11 +52,11 @@ class Text(NamedTuple):
     times: Ints
     is_recent: Flags
     voices: Ints  # Each is judged by all the others: an asset, or else a stretch of time.
-    topics: list[Topic]
-    codes: Codes  # [topic, moment]
-    numbers: dict[int, Floats]  # The values of the topics that have ranges.
-    offsets: Floats  # [topic, moment]: how far a sensor is from what its siblings' other sensors would have it read.
-    offset_codes: Codes  # Those as words. A topic without any has its own words here.
+    subjects: list[Subject]
+    codes: Codes  # [subject, moment]
+    numbers: dict[int, Floats]  # The values of the subjects that have ranges.
+    offsets: Floats  # [subject, moment]: how far a sensor is from what its siblings' other sensors would have it read.
+    offset_codes: Codes  # Those as words. A subject without any has its own words here.
 
 
 def text_of(pages: Mapping[str, Page]) -> Text:
@@ -70,20 +70,20 @@ def text_of(pages: Mapping[str, Page]) -> Text:
     owners, ages = np.repeat(np.arange(len(spoken)), lengths), np.concatenate([np.arange(one) / one for one in lengths])
     sensors = Counter((name, bool(one.states)) for page, _ in spoken for name, one in page.sensors.items())
     phrases = Counter(name for page, _ in spoken for name, one in page.phrases.items() if one.places.any())
-    topics, codes, numbers = list[Topic](), list[Codes](), dict[int, Floats]()
+    subjects, codes, numbers = list[Subject](), list[Codes](), dict[int, Floats]()
     for name, is_text in sorted(sorted(sensors, key=lambda one: (-sensors[one], one))[:MAX_PAGE_SENSORS]):
         values, states = _values(spoken, name, is_text)
         own, ranges = (np.nan_to_num(values + 1).astype(np.uint8), ()) if is_text else _ranged(values)
-        numbers |= {} if is_text else {len(topics): values}
-        topics.append(Topic(name, states, ranges))
+        numbers |= {} if is_text else {len(subjects): values}
+        subjects.append(Subject(name, states, ranges))
         codes.append(own)
     for name in sorted(sorted(phrases, key=lambda one: (-phrases[one], one))[:MAX_PHRASES]):
         said = (
             page.phrases[name].places[rows] if name in page.phrases else np.zeros(rows.sum()) for page, rows in spoken
         )
-        topics.append(Topic(name, is_phrase=True))
+        subjects.append(Subject(name, is_phrase=True))
         codes.append(np.where(np.concatenate(list(said)), 1, 2).astype(np.uint8))
-    offsets, offset_codes = np.full((len(topics), len(owners)), np.nan), np.array(codes)
+    offsets, offset_codes = np.full((len(subjects), len(owners)), np.nan), np.array(codes)
     for at, own_offsets in _offsets(numbers).items():
         offsets[at], offset_codes[at] = own_offsets, _ranged(own_offsets)[0]
     return Text(
@@ -92,7 +92,7 @@ def text_of(pages: Mapping[str, Page]) -> Text:
         times=np.concatenate([page.times[rows] for page, rows in spoken]),
         is_recent=ages >= 1 - RECENT,
         voices=owners if len(spoken) > 1 else (ages * min(STRETCHES, len(ages)) + 1e-9).astype(np.int64),
-        topics=topics,
+        subjects=subjects,
         codes=np.array(codes),
         numbers=numbers,
         offsets=offsets,

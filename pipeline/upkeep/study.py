@@ -16,7 +16,7 @@ from interwoven.schemas.wording import some
 # A study gathers for as long as the asset first learned, up to this long, and at least this many frames. A new
 # operating point has an alert open meanwhile, so it needs only one daily cycle.
 LONGEST = {"change": 7 * DAY, "accepted": 7 * DAY, "operating_point": DAY}
-FEWEST_FRAMES = 1024
+FEWEST_GATHERED = 1024
 
 # An operating point that has not come back for this many times the length of its study was a passing upset.
 FORGOTTEN = 7
@@ -78,7 +78,7 @@ class Planner(Struct):
         return self.study is not study
 
     def begin(self, cause: Cause, why: str, moment: Moment) -> None:
-        frames = max(min(moment.model.span, LONGEST[cause]) // moment.model.step, FEWEST_FRAMES)
+        frames = max(min(moment.model.span, LONGEST[cause]) // moment.model.step, FEWEST_GATHERED)
         self.study = Study(cause, why, frames, 0, moment.frame_count)
 
     def admits(self, tracker: Tracker, moment: Moment) -> bool:
