@@ -17,6 +17,7 @@ from interwoven.schemas.times import SECOND, parse_duration
 
 log = logging.getLogger(__name__)
 
+# Between looks at the lag, which is one request, and at other workers' checkpoints, which have to be read.
 LAG_SECONDS = 1
 DIRECTORY_SECONDS = 5
 

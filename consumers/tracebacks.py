@@ -2,6 +2,7 @@
 
 import logging
 
+# For the life of a process: enough to show which assets a fault strikes.
 MOST_TRACEBACKS = 100
 
 

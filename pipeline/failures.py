@@ -6,6 +6,7 @@ from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.containment import OnFailure
 from interwoven.pipeline.ports import Output, Record
 
+# Characters of an exception that are kept, as it is saved with the asset and repeated in each rejection.
 LONGEST_FAILURE = 200
 
 

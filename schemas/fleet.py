@@ -11,6 +11,7 @@ AgentName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,100}$")]
 Patterns = tuple[str, ...]
 PolicyName = Literal["bfs", "network", "rules"]
 
+# After those of the worker, the router, the bridge and the local stack's second worker.
 AGENT_PORT = 9468
 MAX_PEERS = 256
 

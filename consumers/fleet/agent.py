@@ -45,6 +45,7 @@ WINDOW = 8192
 MOST_SENSORS = 24
 MOMENTS = 1024
 
+# Between looks at the topics. Each takes several requests, and only the lag and new partitions depend on it.
 LOOK_SECONDS = 10
 
 # A checkpoint writes every track that has changed, and an hour of summaries is read again in seconds.

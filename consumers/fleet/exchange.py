@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _LINKS = {"linked": "is linked", "absent": "has not been heard", "one_sided": "does not list this agent as its peer"}
 
+# Between two cards. One that is three times as old is of an agent that has stopped.
 CARD_TIME = 10 * MINUTE
 
 # Pages that are sent between two polls.

@@ -17,6 +17,7 @@ from interwoven.producers.client.polling import open_consumer
 from interwoven.producers.client.sending import Sender
 from interwoven.schemas.settings import Settings
 
+# Sixteen whole chunks, so that a restore takes few fetches.
 FETCH_BYTES = 8 * 2**20
 
 # A fetch that waits at the end of a partition holds up the next request to its broker.

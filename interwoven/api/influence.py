@@ -30,6 +30,7 @@ from interwoven.schemas.wording import counted, some
 MOST_BUCKETS = 50_000
 WINDOW = 2**18
 
+# In a block of held values, so that the engine's summaries can be taken between two.
 HELD_ROWS = 4096
 
 

@@ -22,6 +22,7 @@ from interwoven.schemas.settings import Settings
 # A checkpoint can be replaced, and swept away, while it is being read.
 ATTEMPTS = 5
 
+# Between looks for a receipt, too short for whoever waits to notice.
 RECEIPT_SECONDS = 0.1
 
 

@@ -14,6 +14,7 @@ from interwoven.schemas.feeds import MappingSettings
 from interwoven.schemas.times import format_time
 from interwoven.schemas.wording import counted, plain, some
 
+# What is shown of one message, so that it fits on a screen: its rows, each row's values, and its own bytes.
 MOST_ROWS = 8
 MOST_VALUES = 12
 LONGEST_QUOTE = 300

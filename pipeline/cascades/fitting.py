@@ -7,6 +7,7 @@ from interwoven.pipeline.compiled import Floats, Ints
 # Steps that each cell of a matrix is given before any is seen, so that none is impossible.
 PRIOR = 1e-3
 
+# EM crawls near its end, so it stops once a round adds less than this share of the log-likelihood.
 MOST_ROUNDS = 2000
 SETTLED = 1e-7
 

@@ -19,6 +19,7 @@ from interwoven.schemas.times import DAY
 # An incident is fresh for this share of a horizon. Most spread then or never, so afterwards it has a rate of its own.
 FRESH_SHARE = 0.5
 
+# Of what is learned. Incidents are rare, so a shorter memory would hold too few.
 HALF_LIFE = 365 * DAY
 
 # As if, before any data, a link had been at work for this long, and had passed on so many incidents if it is known.
@@ -30,6 +31,7 @@ FEWEST_EXPLAINED = 2
 BY_CHANCE = 0.01
 MOST_LINKS = 12
 
+# Of EM in a fit. Ranking the candidates for a link takes a fifth as many.
 ROUNDS = 50
 
 

@@ -12,6 +12,7 @@ from interwoven.pipeline.cascades.spells import Spells
 from interwoven.pipeline.compiled import Floats
 from interwoven.pipeline.summaries.cells import HEALTHY, INCIDENT
 
+# In a horizon: minutes, for the default one.
 STEPS = 60
 
 # Candidates for an incident's origin that are passed on to those that it causes.

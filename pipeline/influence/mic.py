@@ -11,6 +11,7 @@ import numpy as np
 
 from interwoven.pipeline.compiled import Floats, Ints, least_kernel, step
 
+# Ends that `_fill_best` works on at once. It has a variable for each.
 _TOGETHER = 4
 
 

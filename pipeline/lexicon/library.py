@@ -13,6 +13,7 @@ from interwoven.schemas.times import DAY
 # An agent that has written nothing for this long is gone, and its knowledge with it.
 GONE_TIME = 7 * DAY
 
+# Cards that are kept. Whoever may write to the topic can invent agents.
 MOST_AGENTS = 1000
 
 # Other agents' pages may have this many times the sensors that an agent may sample itself.

@@ -32,6 +32,7 @@ BATCH_BYTES = 2**20
 SESSION_SECONDS = 7 * 24 * 3600
 
 KEEPALIVE_SECONDS = 30
+# The longest wait on the queue, and so how soon a stop is noticed.
 _WAIT_SECONDS = 0.2
 
 

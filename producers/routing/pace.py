@@ -16,6 +16,7 @@ from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.times import NEVER
 from interwoven.schemas.wording import some
 
+# Between looks at the partitions' ends, which must be shorter than BEHIND_SECONDS, and for new partitions.
 LOOK_SECONDS = 0.5
 TOPICS_SECONDS = 5
 

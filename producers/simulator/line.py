@@ -11,6 +11,7 @@ from interwoven.schemas.times import DAY
 
 MODES = ("ECO", "NORMAL", "RUSH")
 
+# Frames that a setting may take to act: half of what the search for influences tries by default.
 LONGEST_LAG = 8
 
 # The chance, in each frame, that a setting changes.
