@@ -7,13 +7,12 @@ import time
 from threading import Event
 
 from interwoven.cli import main
-from interwoven.consumers import subscription
 from interwoven.consumers.outlet import Outlet
 from interwoven.consumers.partition import Partition
 from interwoven.consumers.state.ledger import Ledger
 from interwoven.consumers.subscription import Subscription
 from interwoven.pipeline import asset
-from interwoven.producers.client import sending
+from interwoven.producers.client import polling, sending
 
 
 def wrap(owner, name):
@@ -51,7 +50,7 @@ def fits_slowly():
             pass
         return real(self, **options)
 
-    subscription.LONGEST_POLL_INTERVAL_MS = 6000
+    polling.LONGEST_POLL_INTERVAL_MS = 6000
 
 
 def gives_up_sending_soon():
