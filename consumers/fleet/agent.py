@@ -30,9 +30,10 @@ from interwoven.producers.client.polling import POLL_MS
 from interwoven.schemas.alert import AlertEvent
 from interwoven.schemas.knowledge import Card, Page
 from interwoven.schemas.nesting import check_nesting
+from interwoven.schemas.patterns import matches_any
 from interwoven.schemas.rejection import UnreadableError
 from interwoven.schemas.search import Query, Reply
-from interwoven.schemas.settings import Settings, matches_any
+from interwoven.schemas.settings import Settings
 from interwoven.schemas.summary import Summary
 from interwoven.schemas.times import SECOND, parse_duration
 from interwoven.schemas.wording import counted
@@ -44,6 +45,7 @@ WINDOW = 8192
 MOST_SENSORS = 24
 MOMENTS = 1024
 
+# Between looks at the topics. Each takes several requests, and only the lag and new partitions depend on it.
 LOOK_SECONDS = 10
 
 # A checkpoint writes every track that has changed, and an hour of summaries is read again in seconds.

@@ -22,6 +22,7 @@ from interwoven.schemas.settings import Settings
 # A checkpoint can be replaced, and swept away, while it is being read.
 ATTEMPTS = 5
 
+# Between looks for a receipt, too short for whoever waits to notice.
 RECEIPT_SECONDS = 0.1
 
 
@@ -70,9 +71,9 @@ class Remote:
             contents = Contents({*sections.values()}.__contains__)
             for records in self.reader.records(self._topics.state, number) if sections else ():
                 contents.add(records)
-                if all(map(contents.has, sections.values())):
+                if contents.has_all(sections.values()):
                     break
-            if all(map(contents.has, sections.values())):
+            if contents.has_all(sections.values()):
                 break
             self._read_manifests()
         else:
@@ -80,7 +81,7 @@ class Remote:
         engine = Engine(self._settings_of(manifest), provisional_fits=False, guarded=True)
         engine.roster.alert_counts = dict(manifest.alert_counts) if manifest else {}
         if sections:
-            restore(engine.roster, {key: contents.get(blob) for key, blob in sections.items()}, number)
+            restore(engine.roster, contents.sections(sections), number)
         engine.process(record for one, record in self.unread(number) if one == name)
         return engine.roster.by_name.get(name)
 

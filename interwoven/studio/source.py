@@ -12,16 +12,17 @@ from interwoven.producers.simulator.export import write_csv
 from interwoven.producers.simulator.faults import Fault
 from interwoven.producers.simulator.line import Line
 from interwoven.producers.simulator.plant import Plant
+from interwoven.producers.simulator.simulation import Simulation
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.feeds import FileSettings
 from interwoven.schemas.settings import Settings, settings_from
-from interwoven.schemas.times import DAY, MINUTE, parse_time, to_micros
+from interwoven.schemas.times import DAY, MINUTE, parse_micros
 from interwoven.studio.widgets import kept
 
 GIVEN, UPLOADED, SIMULATED, LINE = "The files given", "Upload files", "A simulated plant", "A simulated line"
 
 _FAULTS = "pump-1:bias:flow@8d+6h compressor-1:friction@9d+12h"
-_START = to_micros(parse_time("2026-03-02"))
+_START = parse_micros("2026-03-02")
 _LISTS = ("ignore", "keep")
 
 
@@ -75,7 +76,7 @@ def _uploaded(uploads: list[Any], settings: FileSettings) -> Recording:
             raise InterwovenError(str(error).replace(f"{folder}/", "")) from None
 
 
-def _simulated(plant: Plant | Line, days: int) -> Recording:
+def _simulated(plant: Simulation, days: int) -> Recording:
     with tempfile.TemporaryDirectory() as folder:
         with (path := Path(folder, "plant.csv")).open("w", encoding="utf-8") as file:
             write_csv(plant, days * DAY // MINUTE, file)

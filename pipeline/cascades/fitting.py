@@ -7,6 +7,7 @@ from interwoven.pipeline.compiled import Floats, Ints
 # Steps that each cell of a matrix is given before any is seen, so that none is impossible.
 PRIOR = 1e-3
 
+# EM crawls near its end, so it stops once a round adds less than this share of the log-likelihood.
 MOST_ROUNDS = 2000
 SETTLED = 1e-7
 
@@ -21,11 +22,8 @@ def fit_site(before: Ints, after: Ints, shape: tuple[int, int], start: Floats) -
         row, matrices = sums.sum(axis=(1, 2)) / sums.sum(), sums / sums.sum(axis=2, keepdims=True)
         chances = row * matrices.ravel()[cells]
         whole = chances.sum(axis=1)
-        shares, earlier, likelihood = (
-            chances * (counts / whole)[:, None],
-            likelihood,
-            float(counts @ np.log(whole) / counts.sum()),
-        )
+        shares = chances * (counts / whole)[:, None]
+        earlier, likelihood = likelihood, float(counts @ np.log(whole) / counts.sum())
         if likelihood - earlier < SETTLED * abs(likelihood):
             break
     return row, matrices

@@ -17,8 +17,9 @@ from interwoven.pipeline.summaries.cells import HEALTHY, INCIDENT
 from interwoven.schemas.times import DAY
 
 # An incident is fresh for this share of a horizon. Most spread then or never, so afterwards it has a rate of its own.
-FRESH = 0.5
+FRESH_SHARE = 0.5
 
+# Of what is learned. Incidents are rare, so a shorter memory would hold too few.
 HALF_LIFE = 365 * DAY
 
 # As if, before any data, a link had been at work for this long, and had passed on so many incidents if it is known.
@@ -30,6 +31,7 @@ FEWEST_EXPLAINED = 2
 BY_CHANCE = 0.01
 MOST_LINKS = 12
 
+# Of EM in a fit. Ranking the candidates for a link takes a fifth as many.
 ROUNDS = 50
 
 
@@ -62,7 +64,7 @@ def stages(source: Spells, times: Ints, horizon: int, is_known: bool) -> tuple[I
     if not len(starts):
         return times, np.zeros((2, len(times)))
     at = np.searchsorted(starts, times, "right" if is_known else "left") - 1
-    is_open, is_fresh = (at >= 0) & (times <= ends[at]), times - starts[at] <= FRESH * horizon
+    is_open, is_fresh = (at >= 0) & (times <= ends[at]), times - starts[at] <= FRESH_SHARE * horizon
     return starts[at], np.array([is_open & is_fresh, is_open & ~is_fresh], float)
 
 
@@ -81,7 +83,7 @@ def learn(own: Spells, neighbours: Mapping[str, Spells], known: Collection[str],
         if name in known or active.sum() >= FEWEST_EXPLAINED:
             starts, ends = spells.spans(INCIDENT, horizon)
             turns = np.interp(
-                clock(np.array([starts, np.minimum(starts + FRESH * horizon, ends), ends])), edges, healthy
+                clock(np.array([starts, np.minimum(starts + FRESH_SHARE * horizon, ends), ends])), edges, healthy
             )
             prior = np.array(PRIOR_ONSETS) * (name in known)
             evidence[name] = _Evidence(active, np.diff(turns, axis=0).sum(axis=1) + PRIOR_TIME, prior)
