@@ -13,7 +13,7 @@ from interwoven.pipeline.duty import running
 from interwoven.pipeline.frames import align, on_change
 from interwoven.pipeline.health import checks
 from interwoven.pipeline.intake import rows as row_table
-from interwoven.pipeline.learning import stops
+from interwoven.pipeline.learning import profiles, stops
 from interwoven.pipeline.residuals import following, glitches, predict, recovery, score, tape
 from interwoven.pipeline.residuals.tape import Reel
 from interwoven.pipeline.state import Arrays
@@ -96,6 +96,7 @@ _SOURCES = (
     moments,
     glimpses,
     running,
+    profiles,
     stops,
     cells,
     checks,

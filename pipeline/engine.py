@@ -99,6 +99,8 @@ class Engine:
         while len(tasks):
             with self.tap.listening(self.roster) if self.tap else _DEAF as reel:
                 advance(tasks, self.roster.addresses, rows.table, rows.words, rows.numbers, *reel, *sheet)
+            if not np.count_nonzero(tasks["signal"]):
+                return
             tasks = tasks[tasks["signal"] != DONE]
             if self.summariser and (tasks["signal"] == SPILL).any():
                 self.summariser.spill()
@@ -160,11 +162,11 @@ class Engine:
 
     def _refuse_marked(self, batch: Batch, rows: Rows) -> None:
         """Reject, once for each message, the values that the kernels counted as unusable."""
-        for chunk in np.flatnonzero(rows.unbounded["count"]):
+        for chunk in rows.unbounded["count"].nonzero()[0].tolist():
             slot, count = rows.unbounded[chunk].item()
             detail = f"infinite, or larger than {MAX_MAGNITUDE:g}"
             batch.output.refuse(batch.origins[chunk], "not_finite", detail, self.roster.by_slot[slot].name, count)
-        if rows.table["late"].any():
+        if np.count_nonzero(rows.table["late"]):
             late = rows.table[rows.table["late"] > 0]
             counts = np.bincount(late["chunk"], late["late"])
             for chunk, first in zip(*np.unique(late["chunk"], return_index=True), strict=True):
@@ -175,9 +177,11 @@ class Engine:
 
 
 def _tasks(slots: Ints) -> Records:
-    """One task for each run of equal slots."""
+    """One task for each run of equal slots, which are in order."""
     if not len(slots):
         return np.zeros(0, TASK)
+    if slots[0] == slots[-1]:
+        return np.array([(slots[0], 0, len(slots), 0, DONE)], TASK)
     starts = np.flatnonzero(slots[1:] != slots[:-1]) + 1
     tasks = np.zeros(len(starts) + 1, TASK)
     tasks["next"][1:], tasks["end"][:-1], tasks["end"][-1] = starts, starts, len(slots)

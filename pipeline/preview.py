@@ -1,6 +1,6 @@
 """The score that a reading would get, leaving its asset as it was."""
 
-from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +9,13 @@ from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.frames.grid import time_of
 from interwoven.pipeline.intake.rows import SKIPPED, Layout, Rows
 from interwoven.pipeline.residuals.tape import NO_REEL
-from interwoven.pipeline.state import NEVER, Arrays, address_table
+from interwoven.pipeline.state import Arrays, address_table
 from interwoven.pipeline.summaries.cells import NO_SHEET
+from interwoven.schemas.block import Block
+from interwoven.schemas.times import NEVER
+
+# The largest arrays. No score depends on them, so they need not be copied afresh.
+_UNREAD = ("covariance", "glimpses")
 
 
 def note_gap(asset: Asset) -> None:
@@ -19,18 +24,54 @@ def note_gap(asset: Asset) -> None:
         asset.running.arrays.head[0]["run"] = 0
 
 
-def score_as_next_frame(asset: Asset, values: Mapping[str, float], after_gap: bool) -> float:
-    """Runs the kernel on a copy of the asset's arrays. 0 while it learns."""
-    if asset.running is None or asset.period:
-        return 0.0
-    arrays = Arrays._make(array.copy() for array in asset.running.arrays)
-    head, table = arrays.head[0], address_table(arrays)
-    head["run"] *= not after_gap
-    index, layout = int(head["next_index"]), Layout.of(0, [asset.columns.get(sensor, SKIPPED) for sensor in values])
-    rows = Rows.of([layout.head, layout.pack_row(1, time_of(arrays, index), *values.values())], 1, 1)
-    task, addresses = np.zeros(1, TASK), np.array([table.ctypes.data], np.int64)
-    task["end"], head["wake_count"], head["wake_index"] = len(rows.table), NEVER, index + 1
-    advance(task, addresses, rows.table, rows.words, rows.numbers, *NO_REEL, *NO_SHEET)
-    head["due_index"] = index  # Close the frame even if a sensor is lacking.
-    advance(task, addresses, rows.table, rows.words, rows.numbers, *NO_REEL, *NO_SHEET)
-    return float(head["score"])
+def is_waiting(asset: Asset) -> bool:
+    """Whether a reading is held, or lies in a frame that is still open."""
+    if not asset.running or asset.held.rows:
+        return True
+    head = asset.running.arrays.head[0]
+    return bool(head["placed_index"] >= head["next_index"])
+
+
+class _Copy:
+    """Of an asset's arrays, for the kernel to run on."""
+
+    def __init__(self, original: Arrays) -> None:
+        self.original, self.arrays = original, Arrays._make(array.copy() for array in original)
+        self._table = address_table(self.arrays)
+        self.addresses = np.array([self._table.ctypes.data], np.int64)
+        read = (pair for name, *pair in zip(Arrays._fields, self.arrays, original, strict=True) if name not in _UNREAD)
+        self._bytes = [[one.reshape(-1).view(np.uint8).data for one in pair] for pair in read]
+
+    def renew(self) -> None:
+        for copy, original in self._bytes:
+            copy[:] = original
+
+
+class Preview:
+    def __init__(self) -> None:
+        self._copy: _Copy | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Preview, ()
+
+    def score(self, asset: Asset, reading: Block, after_gap: bool) -> float:
+        """As the next frame, whatever its time. 0 while the asset learns."""
+        if asset.running is None or asset.period:
+            return 0.0
+        if not self._copy or self._copy.original is not asset.running.arrays:
+            self._copy = _Copy(asset.running.arrays)
+        self._copy.renew()
+        head, sensors = self._copy.arrays.head[0], reading.header.sensors
+        layout = asset.layouts.get(sensors) or Layout.of(0, [asset.columns.get(one, SKIPPED) for one in sensors])
+        index = int(head["next_index"])
+        rows = Rows.of([layout.head, np.array([1, time_of(self._copy.arrays, index)]), reading.values], 1, 1)
+        task = np.array([(0, 0, len(rows.table), 0, 0)], TASK)
+        run = partial(advance, task, self._copy.addresses, rows.table, rows.words, rows.numbers, *NO_REEL, *NO_SHEET)
+        head["wake_count"], head["wake_index"] = NEVER, index + 1
+        if after_gap:
+            head["run"] = 0
+        run()
+        if head["next_index"] == index:  # A sensor is lacking.
+            head["due_index"] = index
+            run()
+        return float(head["score"])

@@ -21,6 +21,7 @@ from interwoven.schemas.limits import MAX_MAGNITUDE, MAX_MESSAGE_BYTES
 from interwoven.schemas.nesting import check_nesting
 from interwoven.schemas.reading import Name
 from interwoven.schemas.rejection import UnreadableError
+from interwoven.schemas.times import NEVER
 
 MAGIC = b"IWB"
 DENSE, SPARSE = 1, 2
@@ -73,6 +74,12 @@ class Block:
     def marker(cls, header: BlockHeader) -> Block:
         """A block without rows, such as a flush."""
         return cls(header, np.empty(0, np.int64), np.empty((0, len(header.sensors))))
+
+    def span(self) -> tuple[int, int]:
+        """Its earliest time and its latest. Without rows, they are the wrong way round."""
+        if len(self.times) == 1:
+            return (time := self.times.item()), time
+        return int(self.times.min(initial=NEVER)), int(self.times.max(initial=-NEVER))
 
     def rows(self, which: slice | NDArray[np.bool_]) -> Block:
         return Block(self.header, self.times[which], self.values[which])

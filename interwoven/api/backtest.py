@@ -9,7 +9,7 @@ from msgspec import structs
 
 from interwoven.api.monitor import Monitor
 from interwoven.pipeline.cascades.spells import Spells
-from interwoven.pipeline.learning.needs import FEW_FRAMES
+from interwoven.pipeline.learning.needs import DEFAULT_PERIOD, FEW_FRAMES
 from interwoven.pipeline.readouts import Peak, blind_shares, peak_of
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.status import Status
@@ -23,7 +23,7 @@ from interwoven.schemas.alert import Alert
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import AssetSettings, Settings
 from interwoven.schemas.summary import Summary
-from interwoven.schemas.times import format_time, to_datetime
+from interwoven.schemas.times import format_time, parse_duration, to_datetime
 from interwoven.schemas.wording import counted, some
 
 # A sensor that is missing in this share of frames is pointed out.
@@ -122,10 +122,13 @@ def backtest(
     def note(summary: Summary) -> None:
         spells.add(summary.statuses)
 
-    monitor = (run := Run(history, settings, own, model)).replayed(on_rows, on_summary=note)
-    if is_default and not model and monitor.status(name).score is None:
+    run, may_shorten = Run(history, settings, own, model), is_default and not model
+    is_too_short = may_shorten and history.end - history.start < parse_duration(DEFAULT_PERIOD) * 0.9
+    monitor = None if is_too_short else run.replayed(on_rows, on_summary=note)
+    if monitor is None or (may_shorten and monitor.status(name).score is None):
         shortened_to, spells = to_datetime(history.time_of_row(history.rows // 4)), Spells()
-        monitor = (run := run._replace(own=structs.replace(own, learn_until=shortened_to))).replayed(on_summary=note)
+        run = run._replace(own=structs.replace(own, learn_until=shortened_to))
+        monitor = run.replayed(on_rows if is_too_short else lambda rows: None, on_summary=note)
     status, asset = monitor.status(name), monitor.engine.roster.by_name[name]
     end = int(asset.running.arrays.head[0]["newest"] if asset.running else history.end)
     standing = None if status.score is None else asset.standing_model()

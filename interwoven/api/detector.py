@@ -1,5 +1,6 @@
 """The engine as a river anomaly detector."""
 
+import math
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -9,16 +10,16 @@ from river.base import AnomalyDetector
 from interwoven.api.monitor import Monitor
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.learning.needs import FEWEST_FRAMES
-from interwoven.pipeline.preview import note_gap, score_as_next_frame
+from interwoven.pipeline.preview import Preview, is_waiting, note_gap
 from interwoven.pipeline.relations.model import Model
 from interwoven.producers.tables.frames import block_of
-from interwoven.producers.tables.history import header_of
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.block import Block
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.times import SECOND, to_datetime
 
 _ASSET = "asset"
+_TEXT = frozenset([str])
 
 
 class RelationDetector(AnomalyDetector):  # type: ignore[misc]
@@ -32,21 +33,25 @@ class RelationDetector(AnomalyDetector):  # type: ignore[misc]
             raise InterwovenError(f"learn_rows must be at least {FEWEST_FRAMES}, not {learn_rows}")
         self.learn_rows, self.sensitivity, self.degree = learn_rows, sensitivity, degree
         self._monitor = Monitor(step="1s", learn_until=_time(learn_rows), sensitivity=sensitivity, degree=degree)
-        self._rows = 0
+        self._rows, self._preview = 0, Preview()
         self._scored: Block | None = None  # The first sample that was scored since the last was learned.
 
     def learn_one(self, x: Mapping[Any, Any]) -> None:
         block = self._block(x)
-        if self._follows_gap(block) and self._asset:
+        is_empty = all(map(math.isnan, block.values.flat))
+        if (is_empty or self._follows_gap(block)) and self._asset:
             note_gap(self._asset)
-        self._monitor.update_blocks([block, Block.marker(header_of(_ASSET, flush=True))])
-        self._rows, self._scored = self._rows + 1, None
+        if not is_empty:
+            self._monitor.update_blocks([block])
+            if self._asset and is_waiting(self._asset):
+                self._monitor.flush()
+            self._rows += 1
+        self._scored = None
 
     def score_one(self, x: Mapping[Any, Any]) -> float:
-        block = self._block(x)
-        after_gap, values = self._follows_gap(block), dict(zip(block.header.sensors, block.values[0], strict=True))
-        self._scored = self._scored or block
-        return score_as_next_frame(self._asset, values, after_gap) if self._asset else 0.0
+        block, asset = self._block(x), self._asset
+        after_gap, self._scored = self._follows_gap(block), self._scored or block
+        return self._preview.score(asset, block, after_gap) if asset else 0.0
 
     def _follows_gap(self, block: Block) -> bool:
         """Whether another sample was scored and not learned, as river's filters do with anomalies."""
@@ -65,7 +70,8 @@ class RelationDetector(AnomalyDetector):  # type: ignore[misc]
         return self._monitor.model(_ASSET) if self._rows else None
 
     def _block(self, x: Mapping[Any, Any]) -> Block:
-        return block_of(_ASSET, _time(self._rows), {str(feature): value for feature, value in x.items()})
+        is_named = _TEXT.issuperset(map(type, x))
+        return block_of(_ASSET, _time(self._rows), x if is_named else {str(name): value for name, value in x.items()})
 
 
 def _time(row: int) -> datetime:

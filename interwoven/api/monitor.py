@@ -67,7 +67,7 @@ class Monitor:
             self.rejections += output.rejections
             for rejection in output.rejections:
                 self.rejected[rejection.reason] += rejection.count
-        return self._log.add(events)
+        return self._log.add(events) if events else []
 
     def flush(self) -> list[Alert]:
         """The feeds have ended: close the frames that are waiting for later readings."""

@@ -1,7 +1,7 @@
 """Decodes the messages of one poll into flat rows for the engine."""
 
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Buffer, Callable, Iterable, Iterator
 
 import msgspec
 import numpy as np
@@ -64,10 +64,10 @@ def _decode_with_extras(message: bytes) -> Reading:
 
 
 class Batch:
-    def __init__(self, assets: Roster, max_future: int, output: Output, guarded: bool) -> None:
-        self._assets, self._max_future, self.output = assets, max_future, output
+    def __init__(self, roster: Roster, max_future: int, output: Output, guarded: bool) -> None:
+        self._roster, self._max_future, self.output = roster, max_future, output
         self._on_failure = noted_in(output, guarded)
-        self._parts: list[bytes] = []
+        self._parts: list[Buffer] = []
         self._extra_rows = 0  # Beyond one for each chunk.
         self._merges: list[range] = []
         self._decode = _decode_plain
@@ -86,8 +86,8 @@ class Batch:
 
         The loop is the hot path: a clean reading of a known shape. Anything else takes `_add_slowly`.
         """
-        assets, max_future, decode = self._assets.by_name, self._max_future, self._decode
-        add_part, add_origin, shapes = self._parts.append, self.origins.append, self._assets.shapes
+        assets, max_future, decode = self._roster.by_name, self._max_future, self._decode
+        add_part, add_origin, shapes = self._parts.append, self.origins.append, self._roster.shapes
         shape_for = shapes.by_key.get
         values: Iterable[object]
         for record in records:
@@ -133,7 +133,7 @@ class Batch:
         header = block.header
         block = timely(block, record, self._max_future, self.output)
         announces_source = header.source and header.patience is None
-        if not len(block.times) and header.asset not in self._assets.by_name and not announces_source:
+        if not len(block.times) and header.asset not in self._roster.by_name and not announces_source:
             return
         asset = self._asset(header.asset, record, len(block.times), len(header.sensors))
         blocks: list[Block] | None = [block]
@@ -156,21 +156,24 @@ class Batch:
         layouts = [self._layout(asset, block.header.sensors, record) for block in numbers]
         self._refuse_values(refused, record, asset.name)
         numbers = without_fast_clocks(asset, numbers, record, self.output)
-        announced = {name for block in blocks for name in block.header.on_change}.difference(asset.on_change)
-        if known := tuple(name for name in announced if name in asset.columns or name in asset.states):
-            self.on_change[len(self.origins)] = known
-            self._add_row(Layout.of(asset.slot, []), ON_CHANGE, [], record)
+        if announced := {name for block in blocks for name in block.header.on_change}:
+            self._announce(asset, announced.difference(asset.on_change), record)
         if any(block.header.source for block in blocks):
             self._merges.append(range(len(self.origins), len(self.origins) + len(blocks)))
         for block, layout in zip(numbers, layouts, strict=True):
-            body = block.times.astype(np.int64, copy=False), block.values.astype(np.float64, copy=False)
-            self._parts += [layout.head, struct.pack("q", len(block.times)), *(part.tobytes() for part in body)]
+            times, values = np.ascontiguousarray(block.times, np.int64), np.ascontiguousarray(block.values, np.float64)
+            self._parts += [layout.head, struct.pack("q", len(times)), times, values]
             self._extra_rows += len(block.times) - 1
             self.origins.append(record)
-            self._note_time(asset, int(block.times.max(initial=EARLIEST)))
+            self._note_time(asset, max(block.span()[1], EARLIEST))
+
+    def _announce(self, asset: Asset, sensors: set[str], record: Record) -> None:
+        if known := tuple(name for name in sensors if name in asset.columns or name in asset.states):
+            self.on_change[len(self.origins)] = known
+            self._add_row(Layout.of(asset.slot, []), ON_CHANGE, [], record)
 
     def forget(self, asset: Asset) -> None:
-        self._assets.retire(asset)
+        self._roster.retire(asset)
         self.forgotten.append(asset)
 
     def _add_slowly(self, record: Record, reading: Reading | None) -> None:
@@ -221,7 +224,7 @@ class Batch:
 
     def _add_command(self, command: Command, record: Record) -> None:
         """Only a mute or an import may come before an asset's first reading."""
-        action, is_new = command.command, command.asset not in self._assets.by_name
+        action, is_new = command.command, command.asset not in self._roster.by_name
         try:
             model = import_model(action.model) if isinstance(action, Import) else None
             establishes = isinstance(action, Import | Mute)
@@ -239,8 +242,8 @@ class Batch:
                 ):
                     raise InterwovenError(f"the model needs sensors that the asset may not have: {some(unwanted)}")
         except (InterwovenError, UnreadableError) as error:
-            if is_new and command.asset in self._assets.by_name:
-                self.forget(self._assets.by_name[command.asset])
+            if is_new and command.asset in self._roster.by_name:
+                self.forget(self._roster.by_name[command.asset])
             raise UnreadableError("bad_command", str(error), command.asset) from None
         self.order = Order(command, model, min(max(record.timestamp * 1000, 0), LATEST), is_new)
         self._add_row(Layout.of(asset.slot, []), COMMAND, [], record)
@@ -256,7 +259,7 @@ class Batch:
         self.origins.append(record)
 
     def _asset(self, name: str, record: Record, rows: int, sensors: int) -> Asset:
-        roster = self._assets
+        roster = self._roster
         if name not in roster.by_name:
             self.evicted += make_room(roster, name, rows, min(sensors, MAX_SENSORS), record.offset, record.timestamp)
             roster.create(name, record.partition)

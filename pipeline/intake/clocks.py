@@ -27,17 +27,19 @@ def time_problem(time: int, record: Record, max_future: int) -> tuple[Reason, st
 
 
 def timely(block: Block, record: Record, max_future: int, output: Output) -> Block:
-    wrong = (block.times < EARLIEST) | (block.times > _latest(record, max_future))
-    if wrong.any() and (problem := time_problem(int(block.times[wrong][0]), record, max_future)):
+    (first, last), latest = block.span(), _latest(record, max_future)
+    if first >= EARLIEST and last <= latest:
+        return block
+    wrong = (block.times < EARLIEST) | (block.times > latest)
+    if problem := time_problem(int(block.times[wrong][0]), record, max_future):
         output.refuse(record, *problem, block.header.asset, int(np.count_nonzero(~np.isnan(block.values[wrong]))))
-        return block.rows(~wrong)
-    return block
+    return block.rows(~wrong)
 
 
 def without_fast_clocks(asset: Asset, blocks: list[Block], record: Record, output: Output) -> list[Block]:
     """A burst must not let a few sensors take the asset's time into the future, where the others would all be late."""
     now = _latest(record, SKEW)
-    if not asset.ahead and all(block.times.max(initial=now) <= now for block in blocks):
+    if not asset.ahead and all(block.span()[1] <= now for block in blocks):
         return blocks
     reported, fast, rows, values = set[str](), set[str](), 0, 0
     for block in blocks:

@@ -5,7 +5,7 @@ Each message adds a chunk:  slot | width | columns[width] | row count | times[ro
 
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Buffer, Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -51,14 +51,14 @@ class Rows(NamedTuple):
     unbounded: Records  # For each chunk, how many infinite or absurd values were blanked.
 
     @classmethod
-    def of(cls, parts: list[bytes], chunks: int, rows: int, merges: Sequence[range] = ()) -> Rows:
+    def of(cls, parts: Sequence[Buffer], chunks: int, rows: int, merges: Sequence[range] = ()) -> Rows:
         """The rows of each range of chunks in `merges` are put in time order."""
         words = np.frombuffer(bytearray().join(parts), np.int64)
         numbers, table, unbounded = words.view(np.float64), np.empty(rows, ROW), np.zeros(chunks, UNBOUNDED)
         table = table[: _tabulate(words, numbers, table, unbounded)]
         for first, end in np.searchsorted(table["chunk"], [(one.start, one.stop) for one in merges]) if merges else ():
             table[first:end] = table[first:end].take(np.argsort(table["time"][first:end], kind="stable"))
-        if chunks > 1:
+        if chunks > 1 and np.count_nonzero(table["slot"][1:] < table["slot"][:-1]):
             table = table.take(np.argsort(table["slot"], kind="stable"))
         return cls(table, words, numbers, unbounded)
 

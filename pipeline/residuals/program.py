@@ -79,7 +79,9 @@ def with_model(
     frames = min(BIAS_TIME, BIAS_SHARE * model.span) / model.step
     arrays.head[0]["bias_rate"] = 1 / frames if frames >= BIAS_FRAMES else 0
     pairs = np.array([(place[factors[:-1]], place[factors[-1:]]) for factors in products], PRODUCT)
-    return arrays._replace(inputs=inputs, products=pairs, terms=np.array(terms, TERM), relations=relations)
+    laid_out = np.zeros(len(terms), TERM)  # So that the padding between its fields is the same in every snapshot.
+    laid_out[:] = terms
+    return arrays._replace(inputs=inputs, products=pairs, terms=laid_out, relations=relations)
 
 
 def as_it_stands(arrays: Arrays, model: Model) -> Model:

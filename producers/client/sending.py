@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from contextlib import closing, suppress
+from functools import lru_cache
 from typing import Any
 
 from kafka import KafkaProducer
@@ -100,5 +101,6 @@ class Sender:
                 log.warning("%d messages were not acknowledged", lost)
 
 
+@lru_cache(65_536)
 def java_partition(key: bytes, partitions: int) -> int:
     return int(murmur2(key) & 0x7FFFFFFF) % partitions

@@ -53,3 +53,10 @@ def test_behind_a_filter_that_keeps_anomalies_from_it_scores_come_down_after_a_f
         scores.append(watcher.score_one(row))
         watcher.learn_one(row)
     assert max(scores[1400:]) < 1 < min(scores[1200:1400])
+
+
+def test_it_goes_on_after_many_samples_without_a_value():
+    detector = RelationDetector()
+    for row in [*ROWS[:1100], *[{}, {"flow": None}] * 20, *ROWS[1100:1300]]:
+        detector.learn_one(row)
+    assert [alert.suspects[0] for alert in detector.alerts] == ["flow"]

@@ -106,7 +106,7 @@ def test_a_key_changes_how_readings_are_decoded_and_nothing_else(odd):
     messages = [reading(second, dict.fromkeys("abcd", second * 0.1)) for second in range(150)]
     for second, (values, edit) in odd.items():
         messages[second] = reading(second, values).replace(*edit)
-    keyed, unkeyed = Run().feed(messages[:70]).feed(messages[70:]), Run().feed(messages, key=None)
+    keyed, unkeyed = (Run().feed(messages[:70], key=key).feed(messages[70:], key=key) for key in (b"rig", None))
     assert state_of(keyed.asset) == state_of(unkeyed.asset)
     assert keyed.rejections == unkeyed.rejections
     assert not unkeyed.engine.roster.shapes.by_key
