@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ from interwoven.api.placement import PARTITIONERS
 from interwoven.consumers.state.ledger import Ledger
 from interwoven.consumers.state.records import Manifest
 from interwoven.consumers.state.topics import KafkaStore, Reader
+from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.engine import Engine
 from interwoven.pipeline.snapshot import snapshot
 from interwoven.producers.client.sending import Sender
@@ -68,15 +70,14 @@ class Fleet:
         self.settings, self.names = settings, [f"asset-{number}" for number in range(assets)]
         self._feed, self._frame = Feed(min(assets, ORIGINALS), seed), 0
         self.workers: list[Process] = []
+        self._seed = seed
 
     def skip_learning(self) -> None:
-        """For a peer, which then gets the same readings as a worker."""
         self.next_blocks(LEARNING_FRAMES)
 
     def learn(self) -> None:
-        engine = Engine(Settings(learn_for=LEARN_FOR), provisional_fits=False)
-        engine.process_blocks(self.next_blocks(LEARNING_FRAMES), time.time_ns() // 1000)
-        originals, state = list(engine.roster.by_name.values()), self.settings.topics.state
+        self.skip_learning()
+        originals, state = _originals(min(len(self.names), ORIGINALS), self._seed), self.settings.topics.state
         with closing(Reader(self.settings)) as reader, closing(Sender(self.settings, state, compressed=True)) as sender:
             store, count = KafkaStore(reader, sender, reader.commit), reader.partitions
             for number in range(count):
@@ -154,6 +155,13 @@ class Fleet:
         for at, values in self._frames(frames):
             for number, name in enumerate(self.names):
                 yield from ((at, name, *pair) for pair in values[number % ORIGINALS].items())
+
+
+@cache
+def _originals(count: int, seed: int) -> list[Asset]:
+    engine = Engine(settings := Settings(learn_for=LEARN_FOR), provisional_fits=False)
+    engine.process_blocks(Fleet(settings, count, seed).next_blocks(LEARNING_FRAMES), time.time_ns() // 1000)
+    return list(engine.roster.by_name.values())
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.feed import START, Feed, sensor_names
 from benchmarks.speed.timing import Bench, Laps, Result, compared, timed
 from interwoven.pipeline.engine import Engine
+from interwoven.pipeline.snapshot import snapshot
 from interwoven.pipeline.summaries.summariser import Summariser
 from interwoven.schemas.block import Block, BlockHeader
 from interwoven.schemas.settings import Settings
@@ -21,20 +22,18 @@ SIZES = (10, 200, 1000)
 
 
 def results(bench: Bench) -> Iterator[Result]:
-    learning, scoring = _laps(bench, 50, bench.laps)
+    learning, scoring, saved = _laps(bench, 50, bench.laps)
     rows = [lap.over(1 / 300_000) for lap in scoring]
     yield compared("Learning 50 sensors from a week of minutes / scoring 300,000 rows", learning, rows, 1)
     for sensors in SIZES:
-        own = _laps(bench, sensors, bench.laps if sensors < 500 else 1)
+        own = _laps(bench, sensors, 1 if sensors > 100 else bench.laps)
         yield compared(f"Learning {sensors:,} sensors / 50", own[0], learning)
         yield compared(f"Scoring a row of {sensors:,} sensors / of 50", own[1], scoring)
-    usual = _megabytes(bench.seed, 50)
+        sizes = f"{own[2]:.2f} MB", f"{saved:.2f} MB"
+        yield Result(f"A snapshot of {sensors:,} sensors / of 50", saved / own[2], None, *sizes)
+    usual = _megabytes(bench.seed)
     for when, size, budget in zip(("while it learns", "afterwards"), usual, (4, 1), strict=True):
         yield Result(f"Memory of 50 sensors {when} / the budget", budget / size, 1, f"{size:.2f} MB", f"{budget} MB")
-    for sensors in SIZES:
-        found, beside = _megabytes(bench.seed, sensors), " and ".join(f"{size:.2f}" for size in usual)
-        name = f"Memory of {sensors:,} sensors while it learns and afterwards / of 50"
-        yield Result(name, usual[1] / found[1], None, f"{found[0]:.2f} and {found[1]:.2f} MB", f"{beside} MB")
 
 
 def _readings(seed: int, sensors: int, frames: int) -> Block:
@@ -56,8 +55,8 @@ def _run(engine: Engine, block: Block) -> None:
         engine.summariser.take()
 
 
-def _laps(bench: Bench, sensors: int, count: int) -> tuple[Laps, Laps]:
-    """Of learning, and of scoring a row."""
+def _laps(bench: Bench, sensors: int, count: int) -> tuple[Laps, Laps, float]:
+    """Of learning, and of scoring a row. Then the megabytes of its state."""
     block, learning, scoring = _readings(bench.seed, sensors, WEEK + SCORED_VALUES // sensors), Laps(), Laps()
     taught, scored = block.rows(slice(WEEK + 10)), block.rows(slice(WEEK + 10, None))
     for _ in range(count):
@@ -65,12 +64,12 @@ def _laps(bench: Bench, sensors: int, count: int) -> tuple[Laps, Laps]:
         if engine.roster.by_name["asset"].period:
             raise SystemExit("the asset did not finish learning")
         scoring.append(timed(partial(_run, engine, scored), len(scored.times))())
-    return learning, scoring
+    return learning, scoring, sum(map(len, snapshot(engine.roster.by_name["asset"]).values())) / 1e6
 
 
-def _megabytes(seed: int, sensors: int) -> tuple[float, float]:
+def _megabytes(seed: int) -> tuple[float, float]:
     """What is held just before the fit, and after a lasting fault, which fills the samples for rules."""
-    block, engine, sizes = _readings(seed, sensors, WEEK + 6000), _engine(), []
+    block, engine, sizes = _readings(seed, 50, WEEK + 6000), _engine(), []
     block.values[WEEK + 3000 :, 1] += 3
     tracemalloc.start()
     for part in (slice(WEEK - 10), slice(WEEK - 10, None)):

@@ -19,7 +19,7 @@ from benchmarks.speed.timing import Bench, Result, seconds
 from interwoven.schemas.settings import Settings
 
 ASSETS = 100
-LAP_SECONDS = 10
+LAPS, LAP_SECONDS = 3, 10
 FAULTS_A_SECOND = 10
 
 # A fault adds this to a sensor, for so many frames.
@@ -29,15 +29,15 @@ Sent = dict[tuple[str, str], float]  # When each faulty reading was published, b
 
 
 def results(bench: Bench) -> Iterator[Result]:
-    entry = Entry("worker", ASSETS, "rows", 1000)
+    entry = Entry("worker", ASSETS, "rows", 600)
     with running(bench, entry._replace(program="prompt-relay")) as relay:
         relay_rate = _half_rate(relay)
-        copied = _delays(relay, relay_rate, bench.laps)
+        copied = _delays(relay, relay_rate)
     with running(bench, entry) as worker:
         rate = _half_rate(worker)
-        own = _delays(worker, rate, bench.laps)
+        own = _delays(worker, rate)
     with running(bench, entry._replace(program="alerting-relay")) as relay:
-        passed = _delays(relay, rate, bench.laps)
+        passed = _delays(relay, rate)
     for name, peer, peer_rate, target in (
         ("a bare relay at half of its own", copied, relay_rate, 1 / 3),
         ("a relay of the faulty readings alone, at the same rate", passed, rate, None),
@@ -55,10 +55,10 @@ def _half_rate(runner: Runner) -> float:
     return 0.5 / median(runner.lap().wall for _ in range(3))
 
 
-def _delays(runner: Runner, rate: float, laps: int) -> list[float]:
+def _delays(runner: Runner, rate: float) -> list[float]:
     settings, sent, faults = runner.fleet.settings, Sent(), 0
     _stamp_alerts_by_the_broker(settings)
-    for _ in range(laps):
+    for _ in range(LAPS):
         rows = list(runner.fleet.rows(int(rate * LAP_SECONDS / ASSETS)))
         faulty = _add_faults(rows, int(rate / FAULTS_A_SECOND))
         faults += len(faulty) // FAULT_FRAMES
@@ -92,7 +92,7 @@ def _noting(
 
 def _stamp_alerts_by_the_broker(settings: Settings) -> None:
     entry = ConfigEntry("message.timestamp.type", "LogAppendTime", incremental_operation=AlterConfigOpType.SET)
-    admin = AdminClient({"bootstrap.servers": settings.bootstrap})
+    admin = AdminClient({"bootstrap.servers": settings.bootstrap, "log_level": 3})
     topic = ConfigResource("topic", settings.topics.alerts, incremental_configs=[entry])
     admin.incremental_alter_configs([topic])[topic].result(30)
 

@@ -47,8 +47,7 @@ class Segment(NamedTuple):
     @classmethod
     def of(cls, values: Floats, marks: Marks) -> Segment:
         """`values` is [frame, column]."""
-        packed = zstd.compress(values.T.tobytes() + marks.T.tobytes(), 1)
-        return cls(packed, len(values), np.array([np.fmin.reduce(values), np.fmax.reduce(values)]))
+        return cls(zstd.compress(values.T.tobytes() + marks.T.tobytes(), 1), len(values), _extremes(values))
 
     def unpacked(self) -> tuple[Floats, Marks]:
         data, size = zstd.decompress(self.packed), self.frames * self.extremes.shape[1]
@@ -75,10 +74,15 @@ class Sample:
 
     def take(self, arrays: Arrays, room: int = SAMPLE_FRAMES) -> None:
         """Add the segment that the ring has just completed, and drop the most ordinary one if there is no room."""
-        if arrays.teaches.any():
-            self.segments[self.next_number] = Segment.of(*blanked(arrays.history, arrays.marks, arrays.teaches == 0))
-        self.next_number += 1
+        number, self.next_number = self.next_number, self.next_number + 1
+        values, marks, taught = arrays.history, arrays.marks, np.count_nonzero(arrays.teaches)
+        if taught < self.length:
+            values, marks = blanked(values, marks, arrays.teaches == 0)
+        if taught:
+            self.segments[number] = Segment(b"", self.length, _extremes(values))
         self._thin(room // self.length, len(arrays.sensors))
+        if number in self.segments:  # Most are dropped at once, and so need no compressing.
+            self.segments[number] = Segment.of(values, marks)
 
     def finished(self, arrays: Arrays) -> Sample:
         """A copy with the ring's unfinished segment too."""
@@ -100,16 +104,17 @@ class Sample:
     def _thin(self, room: int, width: int) -> None:
         if len(self.segments) <= room:
             return
-        numbers, extremes = np.array(list(self.segments)), np.full((len(self.segments), 2, width), np.nan)
-        for row, segment in zip(extremes, self.segments.values(), strict=True):
-            row[:, : segment.extremes.shape[1]] = segment.extremes
+        numbers = np.array(list(self.segments))
+        extremes = np.array([_padded(segment.extremes, width) for segment in self.segments.values()])
         span = np.fmax.reduce(extremes[:, 1]) - np.fmin.reduce(extremes[:, 0])
         extremes /= np.where(span > 0, span, 1)
-        while len(numbers) > room:
+        while True:
             nearest = np.full(len(numbers), np.inf)
             _nearest(extremes, nearest)
             nearest[np.argsort(numbers * GOLDEN % 2**32)[: room // 2]] = np.inf
             del self.segments[int(numbers[nearest.argmin()])]
+            if len(self.segments) <= room:
+                return
             numbers, extremes = np.delete(numbers, nearest.argmin()), np.delete(extremes, nearest.argmin(), axis=0)
 
     def frames(self, width: int) -> tuple[Floats, Marks]:
@@ -127,6 +132,16 @@ class Sample:
             values[where], marks[where] = part, part_marks
             at += len(part)
         return values, marks
+
+
+def _extremes(values: Floats) -> Floats:
+    return np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
+
+
+def _padded(extremes: Floats, width: int) -> Floats:
+    """An older segment lacks the newer sensors."""
+    lacking = width - extremes.shape[1]
+    return np.pad(extremes, ((0, 0), (0, lacking)), constant_values=np.nan) if lacking else extremes
 
 
 # The distance between two segments is the largest difference, over sensors, in the middle or the width of their ranges.
