@@ -70,7 +70,7 @@ def _watch(asset: Asset, offset: int, output: Output) -> int:
             moment = asset.moment(offset)
             rounded = {name for name, rounding in changes.coarse.items() if rounding > before.get(name, (0, False))}
             for at, relation in enumerate(model.relations):
-                if not rounded.isdisjoint(relation.sensors) and not moment.trouble_in(at):
+                if relation.uses_any(rounded) and not moment.trouble_in(at):
                     clear(moment.arrays.relations[at])
     output.events.extend(tracker.notice(notice, moment) for notice in [*notices, *counter_resets(arrays, columns)])
     output.events.extend(tracker.review(moment))

@@ -39,7 +39,7 @@ class _Copy:
         self.original, self.arrays = original, Arrays._make(array.copy() for array in original)
         self._table = address_table(self.arrays)
         self.addresses = np.array([self._table.ctypes.data], np.int64)
-        read = (pair for name, *pair in zip(Arrays._fields, self.arrays, original, strict=True) if name not in _UNREAD)
+        read = ((getattr(self.arrays, name), getattr(original, name)) for name in Arrays._fields if name not in _UNREAD)
         self._bytes = [[one.reshape(-1).view(np.uint8).data for one in pair] for pair in read]
 
     def renew(self) -> None:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import count
 from statistics import median
 
 import msgspec
@@ -19,8 +18,10 @@ from benchmarks.speed.timing import Bench, Result, seconds
 from interwoven.schemas.settings import Settings
 
 ASSETS = 100
-LAPS, LAP_SECONDS = 3, 10
-FAULTS_A_SECOND = 10
+FAULTS_A_SECOND = 4
+
+# A worker tells of each fault once, and a relay passes on each of its frames.
+WARM_UP_SECONDS, WORKER_SECONDS, RELAY_SECONDS = 3, 75, 20
 
 # A fault adds this to a sensor, for so many frames.
 BIAS, FAULT_FRAMES = 3, 6
@@ -32,12 +33,12 @@ def results(bench: Bench) -> Iterator[Result]:
     entry = Entry("worker", ASSETS, "rows", 600)
     with running(bench, entry._replace(program="prompt-relay")) as relay:
         relay_rate = _half_rate(relay)
-        copied = _delays(relay, relay_rate)
+        copied = _delays(relay, relay_rate, RELAY_SECONDS)
     with running(bench, entry) as worker:
         rate = _half_rate(worker)
-        own = _delays(worker, rate)
+        own = _delays(worker, rate, WORKER_SECONDS)
     with running(bench, entry._replace(program="alerting-relay")) as relay:
-        passed = _delays(relay, rate)
+        passed = _delays(relay, rate, RELAY_SECONDS)
     for name, peer, peer_rate, target in (
         ("a bare relay at half of its own", copied, relay_rate, 1 / 3),
         ("a relay of the faulty readings alone, at the same rate", passed, rate, None),
@@ -55,39 +56,30 @@ def _half_rate(runner: Runner) -> float:
     return 0.5 / median(runner.lap().wall for _ in range(3))
 
 
-def _delays(runner: Runner, rate: float) -> list[float]:
-    settings, sent, faults = runner.fleet.settings, Sent(), 0
+def _delays(runner: Runner, rate: float, length: int) -> list[float]:
+    settings, sent = runner.fleet.settings, Sent()
     _stamp_alerts_by_the_broker(settings)
-    for _ in range(LAPS):
-        rows = list(runner.fleet.rows(int(rate * LAP_SECONDS / ASSETS)))
-        faulty = _add_faults(rows, int(rate / FAULTS_A_SECOND))
-        faults += len(faulty) // FAULT_FRAMES
-        runner.fleet.feed(_noting(paced(rows, rate), faulty, sent))
+    rows = runner.fleet.rows(int(rate * (WARM_UP_SECONDS + length) / ASSETS))
+    runner.fleet.feed(_with_faults(paced(rows, rate), rate, sent))
     time.sleep(1)
     delays = [stored - sent[key] for key, stored in _stored(settings) if key in sent]
-    if len(delays) < 0.9 * faults:
-        raise SystemExit(f"{runner.entry.program} told of {len(delays)} of {faults} faults")
+    if len(delays) < 0.9 * len(sent) / FAULT_FRAMES:
+        raise SystemExit(f"{runner.entry.program} told of {len(delays)} of {len(sent) // FAULT_FRAMES} faults")
     return delays
 
 
-def _add_faults(rows: list[tuple[str, bytes]], every: int) -> dict[int, tuple[str, str]]:
-    """The assets and their sensors take turns. Returns the asset and time of each row that was changed."""
-    changed, apart = {}, every // ASSETS * ASSETS + 1
-    for number, first in enumerate(range(0, len(rows) - FAULT_FRAMES * ASSETS, apart)):
-        for at in range(first, first + FAULT_FRAMES * ASSETS, ASSETS):
-            reading = msgspec.json.decode(rows[at][1])
-            reading["values"][SENSORS[number % len(SENSORS)]] += BIAS
-            rows[at], changed[at] = (rows[at][0], msgspec.json.encode(reading) + MARK), (rows[at][0], reading["time"])
-    return changed
-
-
-def _noting(
-    rows: Iterator[tuple[str, bytes]], faulty: dict[int, tuple[str, str]], sent: Sent
-) -> Iterator[tuple[str, bytes]]:
-    for at, row in zip(count(), rows):
-        if at in faulty:
-            sent[faulty[at]] = time.time()
-        yield row
+def _with_faults(rows: Iterator[tuple[str, bytes]], rate: float, sent: Sent) -> Iterator[tuple[str, bytes]]:
+    """The assets and their sensors take turns."""
+    apart = int(rate / FAULTS_A_SECOND) // ASSETS * ASSETS + 1
+    for at, (name, row) in enumerate(rows):
+        fault, since = divmod(at, apart)
+        if since % ASSETS == 0 and since < FAULT_FRAMES * ASSETS:
+            reading = msgspec.json.decode(row)
+            reading["values"][SENSORS[fault % len(SENSORS)]] += BIAS
+            row = msgspec.json.encode(reading) + MARK
+            if at > rate * WARM_UP_SECONDS:
+                sent[name, reading["time"]] = time.time()
+        yield name, row
 
 
 def _stamp_alerts_by_the_broker(settings: Settings) -> None:

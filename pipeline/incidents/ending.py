@@ -85,7 +85,7 @@ def note_creep(incident: Incident, moment: Moment) -> None:
 def _ties_near(incident: Incident, moment: Moment) -> list[int]:
     sensors = {name for member in moment.relations_of(incident) for name in member.sensors}
     free = np.flatnonzero(np.isin(moment.arrays.relations["incident"], (-1, incident.slot))).tolist()
-    return [at for at in free if (one := moment.model.relations[at]).ties and not sensors.isdisjoint(one.sensors)]
+    return [at for at in free if (one := moment.model.relations[at]).ties and one.uses_any(sensors)]
 
 
 def quiet_by(incident: Incident, moment: Moment) -> int:

@@ -31,7 +31,7 @@ def incident_for(at: int, incidents: tuple[Incident, ...], moment: Moment) -> In
 
 
 def _uses_failed(at: int, incident: Incident, moment: Moment) -> bool:
-    return not failed_sensors(incident, moment).isdisjoint(moment.model.relations[at].sensors)
+    return moment.model.relations[at].uses_any(failed_sensors(incident, moment))
 
 
 def _is_connected(at: int, incident: Incident, moment: Moment) -> bool:
@@ -47,7 +47,7 @@ def _is_connected(at: int, incident: Incident, moment: Moment) -> bool:
     if alert and moment.frame_count - incident.grown_count > SETTLED_FRAMES:
         return relation.target.sensor in alert.suspects or alert.suspects[0] in relation.sensors
     members = moment.relations_of(incident)
-    return not failed and any(not set(member.sensors).isdisjoint(relation.sensors) for member in members)
+    return not failed and any(member.uses_any(relation.sensors) for member in members)
 
 
 def _has_spread(at: int, incident: Incident, moment: Moment) -> bool:
@@ -63,4 +63,4 @@ def failed_sensors(incident: Incident, moment: Moment) -> set[str]:
     """The suspects, if the incident is confined to relations that use a failed sensor."""
     suspects = set(incident.alert.suspects if incident.alert and incident.alert.kind in SENSOR_KINDS else ())
     members = moment.relations_of(incident)
-    return suspects if all(not suspects.isdisjoint(member.sensors) for member in members) else set()
+    return suspects if all(member.uses_any(suspects) for member in members) else set()

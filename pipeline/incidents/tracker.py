@@ -78,7 +78,7 @@ class Tracker(Struct):
     def spare(self, moment: Moment) -> None:
         """A loose relation that followed a suspect would break when that is mended."""
         suspects = set(self.suspects())
-        moment.arrays.relations["spared"] = [not suspects.isdisjoint(one.sensors) for one in moment.model.relations]
+        moment.arrays.relations["spared"] = [one.uses_any(suspects) for one in moment.model.relations]
 
     def wake_count(self, moment: Moment) -> int:
         """The kernel itself stops when an incident falls quiet."""

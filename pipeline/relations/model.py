@@ -1,6 +1,7 @@
 """What was learned about one asset, as plain data in the sensors' own names and units."""
 
 import itertools
+from collections.abc import Container
 from typing import Any, Literal, get_args
 
 from msgspec import Struct, structs
@@ -61,6 +62,10 @@ class Relation(Struct, frozen=True):
     @property
     def sensors(self) -> list[str]:
         return [self.target.sensor, *self.inputs]
+
+    def uses_any(self, sensors: Container[str]) -> bool:
+        factors = (factor for term in self.terms for factor in term.factors)
+        return self.target.sensor in sensors or any(factor.sensor in sensors for factor in factors)
 
     @property
     def ties(self) -> bool:

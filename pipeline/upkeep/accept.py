@@ -23,9 +23,9 @@ def accepted(incidents: list[Incident], moment: Moment) -> Model:
     errors = _errors(incidents, moment)
     relations = []
     for at, relation in enumerate(model.relations):
-        if not gone.isdisjoint(relation.sensors):
+        if relation.uses_any(gone):
             continue
-        uses_suspect = monitors[at]["incident"] < 0 and not errors.keys().isdisjoint(relation.sensors)
+        uses_suspect = monitors[at]["incident"] < 0 and relation.uses_any(errors)
         if at in members or (uses_suspect and monitors[at]["follows"] != QUICK):
             relations.append(_patched(at, errors, moment))
         else:
