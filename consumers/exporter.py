@@ -4,11 +4,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client import CollectorRegistry
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from interwoven.consumers.asset_series import AssetCollector, Surroundings
+from interwoven.consumers.server import registry_with
 from interwoven.consumers.tally import Tally
 from interwoven.consumers.worker import Worker
 from interwoven.pipeline.asset import Asset
@@ -42,11 +43,7 @@ def registry_of(
     settings: Settings,
     surroundings: Callable[[], Surroundings] = Surroundings,
 ) -> CollectorRegistry:
-    registry = CollectorRegistry(auto_describe=True)
-    ProcessCollector(registry=registry)
-    registry.register(WorkCollector(assets, tally))
-    registry.register(AssetCollector(assets, surroundings, settings.detail_sensors))
-    return registry
+    return registry_with(WorkCollector(assets, tally), AssetCollector(assets, surroundings, settings.detail_sensors))
 
 
 def worker_registry(worker: Worker) -> CollectorRegistry:

@@ -8,10 +8,20 @@ from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from prometheus_client import CollectorRegistry, make_wsgi_app
+from prometheus_client import CollectorRegistry, ProcessCollector, make_wsgi_app
+from prometheus_client.registry import Collector
 
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
+
+
+def registry_with(*collectors: Collector) -> CollectorRegistry:
+    """And with the process's own series."""
+    registry = CollectorRegistry(auto_describe=True)
+    ProcessCollector(registry=registry)
+    for collector in collectors:
+        registry.register(collector)
+    return registry
 
 
 class _QuietHandler(WSGIRequestHandler):
@@ -52,7 +62,7 @@ class MetricsServer(ThreadingMixIn, WSGIServer):
                 case "/readyz" if not is_ready():
                     status, text = "503 Service Unavailable", "not connected to Kafka, or not in the consumer group"
                 case "/healthz" if not is_live():
-                    status, text = "503 Service Unavailable", "a partition has lag and does not advance"
+                    status, text = "503 Service Unavailable", "it has messages to read and does not advance"
                 case "/healthz" | "/readyz":
                     status, text = "200 OK", "ok"
                 case _:

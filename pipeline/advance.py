@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from interwoven.pipeline import compiled, state
-from interwoven.pipeline.compiled import Floats, Ints, Record, Records, fingerprint, kernel, step
+from interwoven.pipeline.compiled import Floats, Ints, Item, Items, fingerprint, kernel, step
 from interwoven.pipeline.conditions import verdicts
 from interwoven.pipeline.dependencies import glimpses, moments
 from interwoven.pipeline.duty import running
@@ -53,16 +53,14 @@ def _close_frames(arrays: Arrays, reel: Reel, sheet: Sheet, slot: int) -> int:
 
 
 @step
-def _run_task(
-    arrays: Arrays, task: Record, rows: Records, words: Ints, numbers: Floats, reel: Reel, sheet: Sheet
-) -> int:
+def _run_task(arrays: Arrays, task: Item, rows: Items, words: Ints, numbers: Floats, reel: Reel, sheet: Sheet) -> int:
     head, lateness = arrays.head[0], len(arrays.open) - 1
     while True:
         signal = _close_frames(arrays, reel, sheet, task.slot)
         if signal != DONE or task.next == task.end:
             return signal
         task.last = task.next
-        row: Record = rows[task.next]
+        row: Item = rows[task.next]
         index = align.index_of(arrays, row.time)
         if row.time > head.newest:
             if index - align.index_of(arrays, head.newest) > lateness + 1 and row.time != head.trusted:
@@ -76,7 +74,7 @@ def _run_task(
 
 def _build(sources: int) -> Callable[..., int]:
     @kernel
-    def advance(tasks: Records, addresses: Ints, rows: Records, words: Ints, numbers: Floats, *outlets: Any) -> int:
+    def advance(tasks: Items, addresses: Ints, rows: Items, words: Ints, numbers: Floats, *outlets: Any) -> int:
         """An asset without an address has no frames yet. Outlets' arrays come one by one, which is quicker to call."""
         reel, sheet = Reel(*outlets[:4]), Sheet(*outlets[4:])
         for at in range(len(tasks)):

@@ -26,7 +26,7 @@ from interwoven.pipeline.learning.table import Sensors, Table
 from interwoven.pipeline.ports import Output
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.residuals.program import as_it_stands, with_model
-from interwoven.pipeline.state import NEVER, SOUND, Arrays, address_table, widened
+from interwoven.pipeline.state import SOUND, Arrays, address_table, widened
 from interwoven.pipeline.summaries.marks import with_marks
 from interwoven.pipeline.upkeep.study import Planner
 from interwoven.pipeline.upkeep.versions import Versions
@@ -35,7 +35,7 @@ from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.limits import MAX_SENSORS
 from interwoven.schemas.reading import sensor_of
 from interwoven.schemas.settings import AssetSettings
-from interwoven.schemas.times import parse_span
+from interwoven.schemas.times import NEVER, parse_span
 
 # Frames of history, and so the length of a sample segment: four times the longest delay that is found unaided.
 HISTORY_FRAMES = 128

@@ -6,11 +6,12 @@ from interwoven.pipeline.health.changes import counter_resets, seemingly_coarse
 from interwoven.pipeline.learning.period import Period
 from interwoven.pipeline.ports import Output
 from interwoven.pipeline.residuals.program import clear, newly_broken
-from interwoven.pipeline.state import NEVER, Arrays
+from interwoven.pipeline.state import Arrays
 from interwoven.pipeline.upkeep.care import keep_up
 from interwoven.pipeline.upkeep.leniency import fade
 from interwoven.pipeline.upkeep.seasons import allow_for_seasons
 from interwoven.pipeline.waiting import drop_refuted
+from interwoven.schemas.times import NEVER
 from interwoven.schemas.wording import counted
 
 # Frames between looks for changes that break nothing: new sensors, rounding, a drift in the dependencies.

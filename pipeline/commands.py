@@ -12,7 +12,6 @@ from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.state import OUT_OF_RANGE
 from interwoven.pipeline.upkeep.accept import accepted
 from interwoven.pipeline.upkeep.configure import configure, usable, waiting_keys
-from interwoven.pipeline.upkeep.exchange import longest_lag
 from interwoven.pipeline.upkeep.versions import What
 from interwoven.schemas.alert import ResolvedBy
 from interwoven.schemas.command import Accept, Ack, Command, Configure, Forget, Import, Mute, Relearn, Rollback, Unmute
@@ -161,10 +160,9 @@ def _import(asset: Asset, model: Model, offset: int, output: Output) -> str:
         if model.step != (step := int(arrays.head[0]["step"])):
             steps = f"{format_duration(model.step)}, and {asset.name} one of {format_duration(step)}"
             raise InterwovenError(f"the model has a step of {steps}")
-        if longest_lag(model) >= len(arrays.history) - 1:
+        if model.longest_lag >= len(arrays.history) - 1:
             raise InterwovenError(f"the model looks further back than {asset.name} remembers: set its d and nd alike")
-        measured = [name for name in model.profiles if name.rpartition("=")[0] not in model.states]
-        if lacking := [name for name in measured if not arrays.sensors[asset.columns[name]]["readings"]]:
+        if lacking := [name for name in model.measured if not arrays.sensors[asset.columns[name]]["readings"]]:
             raise InterwovenError(f"the model needs sensors that {asset.name} has not reported: {some(lacking)}")
         _give_up_model(asset, offset, output)
         asset.begin_watching(model, memory=None)

@@ -17,8 +17,8 @@ from threadpoolctl import ThreadpoolController
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
-Records = NDArray[Any]  # A structured array. Kernels read its fields as attributes.
-Record = Any  # One of its rows.
+Items = NDArray[Any]  # A structured array. Kernels read its fields as attributes.
+Item = Any  # One of its rows.
 
 
 # Kernels work in arrays that they are handed and allocate none, so they need no reference counting (_nrt).

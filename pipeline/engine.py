@@ -9,7 +9,7 @@ from interwoven.pipeline.advance import DONE, SPILL, TASK, WAKE, advance
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.attend import attend
 from interwoven.pipeline.commands import carry_out
-from interwoven.pipeline.compiled import Ints, Records
+from interwoven.pipeline.compiled import Ints, Items
 from interwoven.pipeline.containment import contained
 from interwoven.pipeline.failures import noted_in, refuse_for_failure
 from interwoven.pipeline.frames.held import HeldRows
@@ -115,7 +115,7 @@ class Engine:
                     else:
                         self._take_rows(asset, task, rows, origin_of, batch)
 
-    def _take_rows(self, asset: Asset, task: Records, rows: Rows, origin_of: _Origins, batch: Batch) -> None:
+    def _take_rows(self, asset: Asset, task: Items, rows: Rows, origin_of: _Origins, batch: Batch) -> None:
         """The row that the kernel left to Python or, while the asset does not run, all that it has."""
         for row in range(task["next"], task["next"] + 1 if self.roster.addresses[asset.slot] else task["end"]):
             time, origin, task["last"] = int(rows.table[row]["time"]), origin_of(row), row
@@ -176,7 +176,7 @@ class Engine:
                 batch.output.refuse(batch.origins[chunk], "late", detail, asset.name, int(counts[chunk]))
 
 
-def _tasks(slots: Ints) -> Records:
+def _tasks(slots: Ints) -> Items:
     """One task for each run of equal slots, which are in order."""
     if not len(slots):
         return np.zeros(0, TASK)

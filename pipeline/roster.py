@@ -8,8 +8,8 @@ import numpy as np
 
 from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.intake.shapes import Shapes
-from interwoven.pipeline.state import NEVER
 from interwoven.schemas.settings import AssetSettings, Settings
+from interwoven.schemas.times import NEVER
 
 # Established assets may add this share of sensors beyond the limit, so that newcomers cannot take all their room.
 RESERVE = 0.1

@@ -84,7 +84,7 @@ class _Running(Struct):
 
 def lasting_parts(asset: Asset) -> dict[str, object]:
     """What goes in each section but `running`. None is changed in place, so the same object is the same data."""
-    parts: dict[str, object] = {"model": asset.running and asset.running.model, "preset": asset.preset}
+    parts: dict[str, object] = {"model": asset.model, "preset": asset.preset}
     parts |= {f"earlier/{at}": model for at, model in enumerate(asset.versions.earlier)}
     parts |= {f"cases/{at}": cases for at, cases in enumerate(asset.casebook) if cases.data}
     for kind, sample in _samples(asset).items():

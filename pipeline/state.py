@@ -9,8 +9,8 @@ import numpy as np
 from numba import carray
 from numpy.typing import NDArray
 
-from interwoven.pipeline.compiled import Floats, Ints, Records, pointer, viewer
-from interwoven.schemas.times import NEVER as NEVER
+from interwoven.pipeline.compiled import Floats, Ints, Items, pointer, viewer
+from interwoven.schemas.times import NEVER
 
 # How a frame's value came about. A row of BREAK stands for a long gap.
 MISSING, HELD, FRESH, BREAK = 0, 1, 2, 3
@@ -215,8 +215,8 @@ INCIDENT = _record(
 
 
 class Arrays(NamedTuple):
-    head: Records
-    sensors: Records
+    head: Items
+    sensors: Items
     open: Floats  # [frame index mod depth, sensor]
     open_filled: Ints
     history: Floats  # [frame count mod depth, sensor]
@@ -224,15 +224,15 @@ class Arrays(NamedTuple):
     mean: Floats
     covariance: Floats  # The lower triangle.
     work: Floats
-    inputs: Records
-    products: Records
-    terms: Records
-    relations: Records
-    incidents: Records
-    gates: Records
+    inputs: Items
+    products: Items
+    terms: Items
+    relations: Items
+    incidents: Items
+    gates: Items
     teaches: NDArray[np.uint8]  # For each row of the history, whether it may be learned from.
     glimpses: NDArray[np.uint8]  # [lag·GLIMPSES + place, sensor]
-    marked: Records
+    marked: Items
     verdicts: NDArray[np.uint8]  # For each row of the history.
 
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from interwoven.pipeline.attend import CHECKUP_FRAMES
-from interwoven.pipeline.compiled import Floats, Records
+from interwoven.pipeline.compiled import Floats, Items
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.residuals.tape import NO_REEL, Reel, new_reel
 from interwoven.pipeline.roster import Roster
 
 
 class Tap:
-    def __init__(self, listener: Callable[[Model, Records, Records, Floats], None]) -> None:
+    def __init__(self, listener: Callable[[Model, Items, Items, Floats], None]) -> None:
         """It is given the model, some frames, what each relation saw in them and their values. These are reused."""
         self._listener, self._reel = listener, NO_REEL
 
@@ -19,7 +19,7 @@ class Tap:
     def listening(self, roster: Roster) -> Iterator[Reel]:
         """For one call of the kernel, which changes no model and stops at the next checkup at the latest."""
         [asset] = roster.by_name.values() or [None]
-        model = asset and asset.running and asset.running.model
+        model = asset and asset.model
         if asset and model:
             widths = len(model.relations), len(asset.columns)
             if widths != (self._reel.seen.shape[1], self._reel.values.shape[1]):

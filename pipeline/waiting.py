@@ -8,12 +8,11 @@ from interwoven.pipeline.dependencies.moments import forgetting
 from interwoven.pipeline.frames import grid, jumps
 from interwoven.pipeline.frames.held import HeldRows
 from interwoven.pipeline.ports import Message, Output
-from interwoven.pipeline.state import NEVER, new_arrays
-from interwoven.pipeline.upkeep.exchange import longest_lag
+from interwoven.pipeline.state import new_arrays
 from interwoven.schemas.block import LOST
 from interwoven.schemas.reading import Reading
 from interwoven.schemas.rejection import Reason
-from interwoven.schemas.times import MICROSECOND, duration_text, format_duration, format_time, to_datetime
+from interwoven.schemas.times import MICROSECOND, NEVER, duration_text, format_duration, format_time, to_datetime
 
 
 def hold(asset: Asset, time: int, values: list[tuple[int, float]], offset: int, output: Output) -> HeldRows | None:
@@ -60,7 +59,7 @@ def _start(asset: Asset, output: Output) -> HeldRows:
     )
     step, phase, lateness, start = grid.infer_grid(asset.held, settings)
     _refuse(asset, [time for time in asset.held.rows if time < start], "no other reading is near", output)
-    depth = history_frames(settings, longest_lag(asset.preset) if asset.preset else 0)
+    depth = history_frames(settings, asset.preset.longest_lag if asset.preset else 0)
     arrays = new_arrays(lateness + 1, depth, len(asset.columns))
     head, index = arrays.head[0], (start - phase + step // 2) // step
     head["step"], head["phase"], head["forgetting"] = step, phase, forgetting(settings, step)

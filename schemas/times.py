@@ -40,6 +40,11 @@ def format_time(moment: datetime | int) -> str:
     return to_datetime(micros).isoformat().replace("+00:00", "Z")
 
 
+def plain_time(micros: int) -> str:
+    """For people, and without a zone."""
+    return format_time(int(micros)).replace("T", " ").removesuffix("Z")
+
+
 def parse_time(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -45,13 +44,6 @@ _METRICS = {
 }
 
 _Series = tuple[str, list[str], float]
-
-
-def agent_registry(agent: Agent) -> CollectorRegistry:
-    registry = CollectorRegistry(auto_describe=True)
-    ProcessCollector(registry=registry)
-    registry.register(FleetCollector(agent))
-    return registry
 
 
 class FleetCollector(Collector):

@@ -10,8 +10,8 @@ import msgspec
 
 from interwoven.consumers.fleet.agent import MOMENTS, Agent
 from interwoven.consumers.fleet.post import Outbox
-from interwoven.consumers.fleet.series import agent_registry
-from interwoven.consumers.server import MetricsServer
+from interwoven.consumers.fleet.series import FleetCollector
+from interwoven.consumers.server import MetricsServer, registry_with
 from interwoven.pipeline.lexicon.fusion import fuse_pages
 from interwoven.pipeline.lexicon.samples import LONGEST_EVENT
 from interwoven.pipeline.lexicon.standing import score_siblings
@@ -38,7 +38,7 @@ def run_agent(
 def started_agent(settings: Settings, steps: Steps) -> Iterator[Callable[[Event], None]]:
     with MetricsServer(settings) as server:
         agent = Agent(settings, steps)
-        server.start(agent_registry(agent), lambda: agent.is_ready, lambda: agent.is_live)
+        server.start(registry_with(FleetCollector(agent)), lambda: agent.is_ready, lambda: agent.is_live)
         log.info("reading %s; metrics at %s", settings.topics.summaries, server.url, extra={"event": "started"})
         yield agent.run
 

@@ -29,6 +29,9 @@ from interwoven.schemas.wording import counted, some
 # A sensor that is missing in this share of frames is pointed out.
 NOTABLY_BLIND = 0.01
 
+# Rows that span less than this cannot finish the default learning period, whatever their step.
+SURELY_SHORT = 0.9 * parse_duration(DEFAULT_PERIOD)
+
 
 class Run(NamedTuple):
     """All that decides a backtest, so that it can be run again."""
@@ -55,8 +58,7 @@ class Run(NamedTuple):
                     on_summary(summary)
 
         if self.model:
-            needed = (one for one in self.model.profiles if one.rpartition("=")[0] not in self.model.states)
-            if lacking := [one for one in needed if one not in header.sensors]:
+            if lacking := [one for one in self.model.measured if one not in header.sensors]:
                 raise InterwovenError(f"the model needs sensors that {name} does not have: {some(lacking)}")
             monitor.import_model(name, export_model(self.model))
         for part in play([self.history]):
@@ -123,7 +125,7 @@ def backtest(
         spells.add(summary.statuses)
 
     run, may_shorten = Run(history, settings, own, model), is_default and not model
-    is_too_short = may_shorten and history.end - history.start < parse_duration(DEFAULT_PERIOD) * 0.9
+    is_too_short = may_shorten and history.end - history.start < SURELY_SHORT
     monitor = None if is_too_short else run.replayed(on_rows, on_summary=note)
     if monitor is None or (may_shorten and monitor.status(name).score is None):
         shortened_to, spells = to_datetime(history.time_of_row(history.rows // 4)), Spells()

@@ -26,7 +26,7 @@ from interwoven.schemas.command import command_of
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.rejection import Rejection
 from interwoven.schemas.settings import Settings, settings_from
-from interwoven.schemas.times import duration_text, parse_time, to_datetime, to_micros
+from interwoven.schemas.times import duration_text, parse_utc
 
 RECENT_REJECTIONS = 100
 
@@ -119,7 +119,7 @@ class Monitor:
         note: str = "",
     ) -> list[Alert]:
         """Open no alert from `start`, or the asset's newest reading, until `end` or for `duration`."""
-        first, last = (None if time is None else _instant(time) for time in (start, end))
+        first, last = (None if time is None else parse_utc(str(time)) for time in (start, end))
         length = None if duration is None else duration_text(duration)
         return self._act(asset, "mute", note, start=first, end=last, duration=length)
 
@@ -163,10 +163,6 @@ class Monitor:
         if name not in self.engine.roster.by_name:
             raise InterwovenError(f"no reading of {name!r} has come; the assets are {self.assets[:10]}")
         return self.engine.roster.by_name[name]
-
-
-def _instant(time: object) -> datetime:
-    return to_datetime(to_micros(parse_time(str(time))))
 
 
 def _id_of(alert: Alert | str | None) -> str | None:

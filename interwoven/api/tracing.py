@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from interwoven.api.backtest import Run
-from interwoven.pipeline.compiled import Floats, Ints, Records
+from interwoven.pipeline.compiled import Floats, Ints, Items
 from interwoven.pipeline.conditions.casebook import Casebook, Frames
 from interwoven.pipeline.relations.model import Model
 from interwoven.pipeline.state import WINDOWS
@@ -71,7 +71,7 @@ def trace(run: Run, views: Sequence[View]) -> Traces:
     thinned, casebook = [Thinned(one.start, one.end, names) for one in views], Casebook()
     earlier, places, known = [np.zeros(0) for _ in views], dict[str, int](), None
 
-    def listen(model: Model, frames: Records, seen: Records, values: Floats) -> None:
+    def listen(model: Model, frames: Items, seen: Items, values: Floats) -> None:
         nonlocal places, known, casebook
         casebook = casebook.offered(frames["count"], values, frames["verdict"], 1, CASE_VALUES // values.shape[1])
         if model is not known:

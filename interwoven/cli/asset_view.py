@@ -36,7 +36,7 @@ def status_text(asset: Asset, places: list[int]) -> str:
         f"{asset.name}, on partition {asset.partition}",
         f"{status.state}: {status.reason}",
         f"it is on partitions {places}, and each has only its own readings" if len(places) > 1 else "",
-        f"newest reading: {format_time(asset.now)}" if asset.running else "",
+        f"newest reading: {format_time(int(asset.running.arrays.head[0]['newest']))}" if asset.running else "",
         f"score {status.score:.2f}, coverage {status.coverage:.0%}" if status.score is not None else "",
         *(
             f"mute until {format_time(end)}" + (f", from {format_time(start)}" if start > asset.now else "")

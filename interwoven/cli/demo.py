@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from interwoven.cli.options import Bootstrap, MetricsHost, MetricsPort, load_settings
-from interwoven.schemas.settings import Settings
+from interwoven.schemas.settings import settings_from
 
 
 def demo(
@@ -18,4 +18,5 @@ def demo(
     asked = load_settings(None, metrics_port=metrics_port, metrics_host=metrics_host)
     from interwoven.cli.demo_run import run_demo
 
-    run_demo(Settings(bootstrap=bootstrap, metrics_port=asked.metrics_port, metrics_host=asked.metrics_host), duration)
+    keys = {"bootstrap": bootstrap, "metrics_port": asked.metrics_port, "metrics_host": asked.metrics_host}
+    run_demo(settings_from(keys), duration)

@@ -113,15 +113,12 @@ def _preview(settings: Settings, sampling: Sampling, topic: str, fetch: Callable
 
 
 def _serve(settings: Settings, start: Callable[[], Router | Bridge], doing: str) -> None:
-    from prometheus_client import CollectorRegistry, ProcessCollector
 
-    from interwoven.consumers.server import MetricsServer
+    from interwoven.consumers.server import MetricsServer, registry_with
 
-    log, registry = start_logging(settings), CollectorRegistry(auto_describe=True)
+    log = start_logging(settings)
     with MetricsServer(settings) as server:
         running, stop = start(), stop_on_signals()
-        ProcessCollector(registry=registry)
-        registry.register(running)
-        server.start(registry, lambda: running.is_ready)
+        server.start(registry_with(running), lambda: running.is_ready)
         log.info("%s to %s; metrics at %s", doing, settings.topics.readings, server.url, extra={"event": "started"})
         run_until_stopped(running.run, stop)

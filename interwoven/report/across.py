@@ -11,8 +11,7 @@ from interwoven.pipeline.fleet.neighbours import natural
 from interwoven.pipeline.influence.finding import Influence
 from interwoven.report.canvas import ACTUAL, SEVERITIES, as_svg
 from interwoven.report.circle import MOST_ARROWS, MOST_NAMES, Arrow, circle
-from interwoven.report.sections import moment
-from interwoven.schemas.times import format_duration
+from interwoven.schemas.times import format_duration, plain_time
 from interwoven.schemas.wording import counted, some
 
 INFLUENCE_LEGEND = "An arrow runs from an asset to one whose outcome its settings move. The wider, the stronger."
@@ -45,7 +44,7 @@ def spreading(cascades: Cascades) -> Spreading:
     about += "An arrow shows where incidents spread, the wider the likelier." if links else "None was seen to spread."
     bursts = [
         {
-            "began": moment(time),
+            "began": plain_time(time),
             "likely origin": asset,
             "followed by": some(
                 [f"{name} after {format_duration(at - time)}" if at > time else name for at, name in later]

@@ -21,9 +21,9 @@ from interwoven.report.across import INFLUENCE_LEGEND, UNMARKED, influence_graph
 from interwoven.report.charts import fleet_timeline, known_fault, readings_chart, span_of
 from interwoven.report.conditions import MAP_LEGEND, conditions_of
 from interwoven.report.graph import LEGEND, relation_graph
-from interwoven.report.sections import draw, gravity, moment
+from interwoven.report.sections import draw, gravity
 from interwoven.schemas.alert import Alert
-from interwoven.schemas.times import to_micros
+from interwoven.schemas.times import plain_time, to_micros
 from interwoven.schemas.wording import counted, plain, some
 
 # A page can be sent by mail. If the limits below do not see to that, fewer assets are shown.
@@ -60,7 +60,7 @@ def page_of(
         "counted": counted,
         "some": some,
         "figure": lambda value: f"{value:.5g}" if abs(value) < 1e5 else f"{value:,.0f}",
-        "moment": lambda time: moment(time if isinstance(time, int) else to_micros(time)),
+        "moment": lambda time: plain_time(time if isinstance(time, int) else to_micros(time)),
     }
     render = partial(
         templates.get_template("page.html").render,

@@ -8,7 +8,7 @@ from interwoven.api.tracing import View, trace
 from interwoven.pipeline.conditions.casebook import Frames
 from interwoven.report.charts import Span, learning, relation_chart, span_of, timeline
 from interwoven.schemas.alert import Alert
-from interwoven.schemas.times import format_duration, format_time, to_micros
+from interwoven.schemas.times import format_duration, plain_time, to_micros
 
 # An incident's chart starts this many frames before it, or else half its length, and ends as long after.
 CONTEXT_FRAMES = 100
@@ -41,16 +41,12 @@ class Drawn(NamedTuple):
     frames: Frames
 
 
-def moment(micros: int) -> str:
-    return format_time(micros).replace("T", " ").removesuffix("Z")
-
-
 def incidents_of(result: Backtest) -> list[Incident]:
     found = []
     for number, alert in enumerate(result.alerts, 1):
         _, _, start, end = span_of(alert, result.end)
         lasted = format_duration(max(end - start, 0)) + (", still open" if alert.resolved_at is None else "")
-        found.append(Incident(number, alert, moment(start), lasted, KINDS[alert.kind]))
+        found.append(Incident(number, alert, plain_time(start), lasted, KINDS[alert.kind]))
     return found
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from interwoven.pipeline.learning.profiles import ZERO
 from interwoven.pipeline.learning.stops import quorum
 from interwoven.pipeline.relations.model import Model
-from interwoven.pipeline.state import GATE, NEVER, WINDOWS, Arrays
+from interwoven.pipeline.state import GATE, WINDOWS, Arrays
 from interwoven.schemas.condition import parse_condition
 from interwoven.schemas.settings import AssetSettings
-from interwoven.schemas.times import HOUR, parse_duration
+from interwoven.schemas.times import HOUR, NEVER, parse_duration
 
 # A sensor is idle below this share of its usual value, if it shows stops, or this share of the lowest that it learned.
 IDLE_OF_USUAL = 0.25

@@ -1,7 +1,8 @@
 """Spans of event time in which an asset is muted, or does not learn."""
 
 from interwoven.pipeline.frames.grid import first_index_from
-from interwoven.pipeline.state import NEVER, Arrays
+from interwoven.pipeline.state import Arrays
+from interwoven.schemas.times import NEVER
 
 Span = tuple[int, int]  # Its end is not in it.
 

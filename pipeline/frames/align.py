@@ -6,9 +6,9 @@ import numpy as np
 
 from interwoven.pipeline.compiled import Floats, Ints, step
 from interwoven.pipeline.frames.on_change import follow_rhythm, hold_from_now, holds_for_good, is_on_change
-from interwoven.pipeline.state import BREAK, FRESH, HELD, MISSING, NEVER, Arrays
+from interwoven.pipeline.state import BREAK, FRESH, HELD, MISSING, Arrays
 from interwoven.schemas.block import LOST
-from interwoven.schemas.times import EARLIEST
+from interwoven.schemas.times import EARLIEST, NEVER
 
 # Up to this many empty frames are kept, so that delays stay true across them. More become one break.
 SHORT_GAP = 16

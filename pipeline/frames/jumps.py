@@ -3,7 +3,8 @@
 import numpy as np
 
 from interwoven.pipeline.frames.held import HeldRows
-from interwoven.pipeline.state import NEVER, Arrays
+from interwoven.pipeline.state import Arrays
+from interwoven.schemas.times import NEVER
 
 # Distinct times held before one more confirms them, provided that half of the live sensors took part.
 CONFIRMING_TIMES = 2

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from interwoven.pipeline.compiled import Record, step
+from interwoven.pipeline.compiled import Item, step
 from interwoven.pipeline.state import Arrays
 from interwoven.schemas.block import LOST
 from interwoven.schemas.settings import AssetSettings
@@ -29,7 +29,7 @@ def declare(arrays: Arrays, columns: dict[str, int], announced: Collection[str],
             arrays.sensors["declared"][column] = sensor in announced if said is None else 1 if said else -1
 
 
-def holding(sensors: Record) -> Any:
+def holding(sensors: Item) -> Any:
     """Whether a sensor, or each of them, has a value that is held for good. So has one that has shown no rhythm yet."""
     declared = sensors["declared"]
     return ((declared > 0) | ((declared == 0) & (sensors["rhythm"] <= 0))) & ~np.isnan(sensors["held_value"])
@@ -39,12 +39,12 @@ holds_for_good = step(holding)
 
 
 @step
-def is_on_change(sensor: Record) -> bool:
+def is_on_change(sensor: Item) -> bool:
     return bool(sensor.declared > 0 or (sensor.declared == 0 and sensor.rhythm < 0))
 
 
 @step
-def follow_rhythm(sensor: Record, age: int, value: float) -> None:
+def follow_rhythm(sensor: Item, age: int, value: float) -> None:
     """A sensor is polled if it reports with the others, at even intervals, or a value that has not changed."""
     is_even = age <= ALIKE * sensor.last_age + 1 and sensor.last_age <= ALIKE * age + 1
     if sensor.unheard <= 1 or value == sensor.last_value or (is_even and sensor.last_age):
@@ -55,6 +55,6 @@ def follow_rhythm(sensor: Record, age: int, value: float) -> None:
 
 
 @step
-def hold_from_now(sensor: Record, value: float) -> None:
+def hold_from_now(sensor: Item, value: float) -> None:
     """A change whose own frame cannot take it still says what the value is afterwards."""
     sensor.held_value = math.nan if value == LOST else value

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from interwoven.pipeline.state import NEVER
 from interwoven.schemas.block import Block, decode_block, encode_block
+from interwoven.schemas.times import NEVER
 
 # Past this, waiting rows go on without the slowest source, whose readings are then late.
 MOST_WAITING_BYTES = 16 * 2**20

@@ -1,6 +1,6 @@
 """The kernel that finds sensors that are missing, frozen, noisy or out of range, and counters that were reset."""
 
-from interwoven.pipeline.compiled import Record, step
+from interwoven.pipeline.compiled import Item, step
 from interwoven.pipeline.frames.on_change import holds_for_good
 from interwoven.pipeline.state import ABSENT, FROZEN, NOISY, OUT_OF_RANGE, SOUND, Arrays
 
@@ -23,12 +23,12 @@ _KNOWN = 30
 
 
 @step
-def longest_silence(sensor: Record) -> float:
+def longest_silence(sensor: Item) -> float:
     return float(max(MISSING_INTERVALS * max(sensor.interval, 1), LONGER * sensor.longest_absence))
 
 
 @step
-def _trouble_of(sensor: Record, idle: bool) -> int:
+def _trouble_of(sensor: Item, idle: bool) -> int:
     # zigzag = min(|Δ|, |Δ before|), if their signs differ
     turned = max(min(sensor.change, -sensor.earlier_change), min(-sensor.change, sensor.earlier_change))
     sharp = turned > (sensor.noisy_above / 2 if sensor.noisy_for else sensor.noisy_above)

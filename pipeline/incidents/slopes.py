@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interwoven.pipeline.compiled import Floats, Ints, Records, kernel
+from interwoven.pipeline.compiled import Floats, Ints, Items, kernel
 from interwoven.pipeline.relations.model import Relation
 from interwoven.pipeline.state import Arrays
 
@@ -75,8 +75,8 @@ def _scaled(check: Check, usual: float) -> Check:
 # residual ← residual − Σ c·Πx;  slope by x = −c·(the other factors), in the column of the frame that x was read in
 @kernel
 def _linearise(
-    terms: Records,
-    products: Records,
+    terms: Items,
+    products: Items,
     column_of: Ints,
     lags: Ints,
     recent: Floats,

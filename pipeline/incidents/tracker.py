@@ -12,10 +12,10 @@ from interwoven.pipeline.incidents.grouping import failed_sensors, incident_for
 from interwoven.pipeline.incidents.incident import Incident, Moment
 from interwoven.pipeline.residuals.program import newly_broken
 from interwoven.pipeline.residuals.score import LEAST_QUIET
-from interwoven.pipeline.state import ABSENT, MAX_INCIDENTS, NEVER
+from interwoven.pipeline.state import ABSENT, MAX_INCIDENTS
 from interwoven.pipeline.upkeep.leniency import learn_from
 from interwoven.schemas.alert import Alert, AlertEvent, Change, ResolvedBy, Severity
-from interwoven.schemas.times import HOUR, to_datetime, to_micros
+from interwoven.schemas.times import HOUR, NEVER, to_datetime, to_micros
 
 # Suspects are ranked again when an incident's age doubles, and at least this often.
 LONGEST_REVIEW = 4096

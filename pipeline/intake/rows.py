@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interwoven.pipeline.compiled import Floats, Ints, Records, kernel
-from interwoven.pipeline.state import NEVER
+from interwoven.pipeline.compiled import Floats, Ints, Items, kernel
 from interwoven.schemas.limits import MAX_MAGNITUDE
+from interwoven.schemas.times import NEVER
 
 # The times of rows that stand for a flush, a command, and word of sensors that report on change. They are far ahead,
 # so the kernel hands them to Python.
@@ -45,10 +45,10 @@ def _row_packer(width: int) -> Callable[..., bytes]:
 
 
 class Rows(NamedTuple):
-    table: Records  # By asset, then in order of arrival.
+    table: Items  # By asset, then in order of arrival.
     words: Ints
     numbers: Floats  # The same buffer.
-    unbounded: Records  # For each chunk, how many infinite or absurd values were blanked.
+    unbounded: Items  # For each chunk, how many infinite or absurd values were blanked.
 
     @classmethod
     def of(cls, parts: Sequence[Buffer], chunks: int, rows: int, merges: Sequence[range] = ()) -> Rows:
@@ -71,7 +71,7 @@ class Rows(NamedTuple):
 
 
 @kernel
-def _tabulate(words: Ints, numbers: Floats, table: Records, unbounded: Records) -> int:
+def _tabulate(words: Ints, numbers: Floats, table: Items, unbounded: Items) -> int:
     """Fill the table with the rows that have a usable value, and return their number."""
     at = count = 0
     for chunk in range(len(unbounded)):

@@ -4,9 +4,9 @@ from msgspec import Struct
 
 from interwoven.pipeline.frames.grid import first_index_from
 from interwoven.pipeline.learning.needs import DEFAULT_FEWEST_FRAMES, DEFAULT_PERIOD, FEWEST_FRAMES
-from interwoven.pipeline.state import NEVER, Arrays
+from interwoven.pipeline.state import Arrays
 from interwoven.schemas.settings import AssetSettings
-from interwoven.schemas.times import parse_duration
+from interwoven.schemas.times import NEVER, parse_duration
 
 # An outage must not use up the period: at least this share of its frames have to have come.
 FEWEST_SHARE = 0.25

@@ -38,6 +38,12 @@ WANDERING = 100
 GLANCE_ROWS = 512
 GLANCE_INPUTS = 64
 
+# Inputs that are expanded when no degree is set, unless the quick look found more: 455 monomials.
+EXPANDED_INPUTS = 12
+
+# Matrices kept for targets that report in the same frames. Each has the square of the inputs in it.
+KEPT_CORRELATIONS = 8
+
 # A product that explains less than this share of the residual is no sign of one that would pay.
 FAINTEST_BEND = 0.03
 
@@ -118,7 +124,7 @@ class Search:
             longest_lag = 0
         key = rows.tobytes(), longest_lag
         if key not in self._shared:
-            if len(self._shared) >= 8:
+            if len(self._shared) >= KEPT_CORRELATIONS:
                 self._shared.clear()
             rows = rows & (table.reach >= longest_lag)
             unit = standardised(self._bridged.compress(rows, axis=1))
@@ -160,7 +166,7 @@ class Search:
             return list(dict.fromkeys([*found, *ranked]))[:room]
         if left > (1 + PRODUCTS_MUST_LEAVE) / 2:
             return []
-        return list(dict.fromkeys([*found, *ranked]))[: max(len(found), 12)]
+        return list(dict.fromkeys([*found, *ranked]))[: max(len(found), EXPANDED_INPUTS)]
 
     def _with_products(self, target: int, pairs: list[Pair], linear: Fit, degree: int | None) -> Fit | None:
         pairs = sorted(pairs)

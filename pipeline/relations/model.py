@@ -132,6 +132,15 @@ class Model(Struct, frozen=True):
     states: dict[str, tuple[str, ...]] = {}  # Of each sensor of text. Each state has a profile of its own.
     map: OperatingMap | None = None
 
+    @property
+    def longest_lag(self) -> int:
+        return max((factor.lag for one in self.relations for term in one.terms for factor in term.factors), default=0)
+
+    @property
+    def measured(self) -> list[str]:
+        """Its sensors of numbers. The signal of a state may not have been seen yet."""
+        return [name for name in self.profiles if name.rpartition("=")[0] not in self.states]
+
     def relation(self, sensor: str, form: Form | None = None) -> Relation | None:
         """The sensor's relation of this form. By default, the best of those that use other sensors alone."""
         if sensor not in self.profiles or form not in (None, *get_args(Form)):

@@ -1,6 +1,6 @@
 """Kernels by which a relation adapts as it runs: a loose one follows slow drift, and a recent level its sensor."""
 
-from interwoven.pipeline.compiled import Record, step
+from interwoven.pipeline.compiled import Item, step
 from interwoven.pipeline.residuals.recovery import STILL_BROKEN
 from interwoven.pipeline.state import LOOSE, QUICK
 
@@ -17,7 +17,7 @@ LONGEST_HOLD = 32
 
 
 @step
-def forget_windows(relation: Record) -> None:
+def forget_windows(relation: Item) -> None:
     for at in range(len(relation.recent)):
         relation.recent[at] = 0
 
@@ -25,7 +25,7 @@ def forget_windows(relation: Record) -> None:
 # The usual size of a sensor's jumps says nothing of where it will be in an hour. So its recent level waits a while for
 # the sensor to come back, and then takes the new value.
 @step
-def _follow_quickly(relation: Record, residual: float) -> None:
+def _follow_quickly(relation: Item, residual: float) -> None:
     relation.held = relation.held + 1 if relation.score > 1 else 0
     if relation.held == 0:
         relation.offset += relation.drift * residual
@@ -35,7 +35,7 @@ def _follow_quickly(relation: Record, residual: float) -> None:
 
 
 @step
-def adapt(relation: Record, residual: float, may_follow: bool) -> None:
+def adapt(relation: Item, residual: float, may_follow: bool) -> None:
     if relation.scar:
         relation.scar = SCAR_KEPT * relation.scar if relation.scar > 1e-3 * relation.tolerances[-1] else 0.0
     if relation.incident >= 0:

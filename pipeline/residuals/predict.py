@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from interwoven.pipeline.compiled import Record, step
+from interwoven.pipeline.compiled import Item, step
 from interwoven.pipeline.state import Arrays
 
 # Tolerances added for each squared spread by which the asset as a whole is outside the range that was learned.
@@ -35,7 +35,7 @@ def gather_inputs(arrays: Arrays) -> None:
 
 
 @step
-def predict(arrays: Arrays, relation: Record) -> tuple[float, float]:
+def predict(arrays: Arrays, relation: Item) -> tuple[float, float]:
     """The expected value, and the tolerances to add for inputs outside the range that was learned."""
     expected, excess = relation.constant + relation.offset, 0.0
     for at in range(relation.first, relation.end):

@@ -3,14 +3,14 @@
 import numpy as np
 from msgspec import structs
 
-from interwoven.pipeline.compiled import Record
+from interwoven.pipeline.compiled import Item
 from interwoven.pipeline.relations.model import Input, Model, Range, Relation
 from interwoven.pipeline.residuals.recent import RECENT_FRAMES
 from interwoven.pipeline.residuals.score import BREAKING_HEAT
 from interwoven.pipeline.residuals.tuning import tuned_tolerances
-from interwoven.pipeline.state import INPUT, LOOSE, NEVER, PRODUCT, QUICK, RELATION, TERM, TIGHT, Arrays
+from interwoven.pipeline.state import INPUT, LOOSE, PRODUCT, QUICK, RELATION, TERM, TIGHT, Arrays
 from interwoven.schemas.settings import AssetSettings
-from interwoven.schemas.times import HOUR
+from interwoven.schemas.times import HOUR, NEVER
 
 # Frames over which a loose relation's offset follows its residual, while it is within tolerance. After a
 # shorter learning period it follows over that many: the period said nothing about changes slower than itself.
@@ -101,7 +101,7 @@ def newly_broken(arrays: Arrays) -> list[int]:
     return sorted(newly.tolist(), key=lambda at: -monitors[at]["score"])
 
 
-def clear(monitor: Record) -> None:
+def clear(monitor: Item) -> None:
     """Forget a relation's recent residuals: they have been explained."""
     for field in ("score", "heat", "recent", "means", "scores", "unsettled", "summed", "untried", "bias"):
         monitor[field] = 0
@@ -112,7 +112,7 @@ def _identity(relation: Relation) -> Relation:
     return structs.replace(relation, constant=0, ranges=(), fitted=0)
 
 
-def _begin(row: Record, relation: Relation, model: Model, index: int) -> None:
+def _begin(row: Item, relation: Relation, model: Model, index: int) -> None:
     row["incident"], row["seen_count"], row["loud_count"], row["onset"] = -1, -NEVER, -NEVER, index
     row["constant"], row["motion"], row["calm"] = relation.constant, relation.motion, relation.error**2
     row["is_level"], row["is_lagged"], row["is_tie"] = (

@@ -3,7 +3,7 @@
 Being within tolerance proves little: a tolerance allows for rare events, and many faults show only at some loads.
 """
 
-from interwoven.pipeline.compiled import Record, step
+from interwoven.pipeline.compiled import Item, step
 from interwoven.pipeline.state import TIGHT
 
 # A broken relation holds again only below this score, so that one near its tolerance does not flap. Above it, a
@@ -24,7 +24,7 @@ PEAK_KEPT = 0.98
 
 # A residual that fell at a stroke, and has stayed down at a steady load, shows a repair. The mean starts again there.
 @step
-def follow_bias(relation: Record, residual: float, together: float, rate: float) -> None:
+def follow_bias(relation: Item, residual: float, together: float, rate: float) -> None:
     limit = relation.limits[-1]
     relation.bias += rate * (min(max(residual, -limit), limit) - relation.bias)
     if relation.mended:
@@ -36,7 +36,7 @@ def follow_bias(relation: Record, residual: float, together: float, rate: float)
 
 
 @step
-def _note_load(relation: Record, actual: float, expected: float) -> None:
+def _note_load(relation: Item, actual: float, expected: float) -> None:
     """Keeps the range of loads in the latest run of frames in which the fault showed plainly."""
     relation.peak = max(PEAK_KEPT * relation.peak, relation.score)
     plain, shown = relation.score >= PLAINLY * relation.peak, relation.shown
@@ -51,7 +51,7 @@ def _note_load(relation: Record, actual: float, expected: float) -> None:
 # A tight relation that came right as the load changed has not been tried yet. It has once the load is back near
 # where the fault showed, or has stayed away for `patience` frames. A change of load moves actual and expected alike.
 @step
-def _is_untried(relation: Record, actual: float, expected: float, patience: int) -> bool:
+def _is_untried(relation: Item, actual: float, expected: float, patience: int) -> bool:
     if relation.score > 1:
         _note_load(relation, actual, expected)
         relation.untried = patience
@@ -64,7 +64,7 @@ def _is_untried(relation: Record, actual: float, expected: float, patience: int)
 
 
 @step
-def judge_recovery(relation: Record, actual: float, residual: float, patience: int) -> None:
+def judge_recovery(relation: Item, actual: float, residual: float, patience: int) -> None:
     untried = relation.is_tie != 0 and _is_untried(relation, actual, actual - residual, patience)
     if relation.incident < 0:
         relation.broken_limit = relation.limits[-1]

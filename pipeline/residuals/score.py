@@ -2,7 +2,7 @@
 
 import math
 
-from interwoven.pipeline.compiled import Record, step
+from interwoven.pipeline.compiled import Item, step
 from interwoven.pipeline.residuals.following import LONGEST_HOLD, adapt, forget_windows
 from interwoven.pipeline.residuals.predict import gather_inputs, predict
 from interwoven.pipeline.residuals.recovery import STILL_BROKEN, follow_bias, judge_recovery
@@ -35,7 +35,7 @@ BEGUN = 0.3
 # A window counts only while its newest quarter is at least half as far out on the same side, so that an alert ends
 # when its fault does.
 @step
-def _score_window(relation: Record, window: int, mean: float, newest: float, widening: float) -> float:
+def _score_window(relation: Item, window: int, mean: float, newest: float, widening: float) -> float:
     limit = relation.tolerances[window] * widening + relation.allowance + relation.scar + relation.season
     score = min(abs(mean), 2 * math.copysign(1, mean) * newest) / limit
     relation.means[window], relation.limits[window], relation.scores[window] = mean, limit, score
@@ -43,7 +43,7 @@ def _score_window(relation: Record, window: int, mean: float, newest: float, wid
 
 
 @step
-def _judge(relation: Record, residual: float, widening: float) -> None:
+def _judge(relation: Item, residual: float, widening: float) -> None:
     recent, seen, last = relation.recent, relation.seen, _LONG - 1
     before = relation.means[1]
     if abs(before - residual) > relation.tolerances[0] and abs(before) > 3 * abs(residual):
@@ -67,7 +67,7 @@ def _judge(relation: Record, residual: float, widening: float) -> None:
 # allowance = max(SETTLING·allowance, min(|Δactual|, |Δexpected|) − usual motion), if both move the same way
 # In a start, a stop or a step of load, both move and one trails the other. When a sensor fails, only one of them does.
 @step
-def _allow_for_motion(relation: Record, actual: float, expected: float) -> float:
+def _allow_for_motion(relation: Item, actual: float, expected: float) -> float:
     moved, followed = actual - relation.last_actual, expected - relation.last_expected
     together = max(min(moved, followed), -max(moved, followed)) if relation.seen else 0.0
     relation.last_actual, relation.last_expected = actual, expected
@@ -77,7 +77,7 @@ def _allow_for_motion(relation: Record, actual: float, expected: float) -> float
 
 
 @step
-def _heat(relation: Record, head: Record) -> None:
+def _heat(relation: Item, head: Item) -> None:
     """Out of tolerance or not, and since when."""
     if relation.score > 1:
         if relation.heat == 0 and relation.follows != TIGHT:
@@ -91,7 +91,7 @@ def _heat(relation: Record, head: Record) -> None:
 
 
 @step
-def _excuse(relation: Record, head: Record) -> None:
+def _excuse(relation: Item, head: Item) -> None:
     """The asset is not running as it did while it learned."""
     if relation.incident < 0:
         relation.score = relation.heat = relation.within = 0
@@ -100,12 +100,12 @@ def _excuse(relation: Record, head: Record) -> None:
 
 
 @step
-def _lost(arrays: Arrays, relation: Record) -> bool:
+def _lost(arrays: Arrays, relation: Item) -> bool:
     return bool(relation.is_level and arrays.sensors[arrays.inputs[relation.target].column].trouble)
 
 
 @step
-def _check(arrays: Arrays, relation: Record, row: int) -> float:
+def _check(arrays: Arrays, relation: Item, row: int) -> float:
     """Returns by how many spreads its inputs lie outside the range that was learned."""
     head, target = arrays.head[0], arrays.inputs[relation.target]
     trouble = arrays.sensors[target.column].trouble if relation.is_level else SOUND
@@ -142,7 +142,7 @@ def _check(arrays: Arrays, relation: Record, row: int) -> float:
 
 
 @step
-def _tally(incident: Record, relation: Record, head: Record) -> None:
+def _tally(incident: Item, relation: Item, head: Item) -> None:
     count = head.count
     incident.peak = max(incident.peak, relation.score)
     if relation.unsettled and incident.loud_count < count:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interwoven.pipeline.compiled import Floats, Ints, Records, step
+from interwoven.pipeline.compiled import Floats, Ints, Items, step
 from interwoven.pipeline.state import WINDOWS, Arrays
 
 FRAME = np.dtype([("time", "i8"), ("score", "f8"), ("count", "i8"), ("verdict", "u1")])
@@ -13,8 +13,8 @@ SEEN = np.dtype([("actual", "f8"), ("means", "f4", len(WINDOWS)), ("limits", "f4
 
 class Reel(NamedTuple):
     used: Ints  # One number: the frames on it.
-    frames: Records
-    seen: Records  # [frame, relation]. Means and limits are NaN where the relation was not judged.
+    frames: Items
+    seen: Items  # [frame, relation]. Means and limits are NaN where the relation was not judged.
     values: Floats  # [frame, column]
 
 

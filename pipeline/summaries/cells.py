@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interwoven.pipeline.compiled import Ints, Records, step
+from interwoven.pipeline.compiled import Ints, Items, step
 from interwoven.pipeline.frames.on_change import holds_for_good
 from interwoven.pipeline.learning.profiles import ZERO
 from interwoven.pipeline.learning.stops import FEWEST_SENSORS, LEAST_SHARE, MOST_STOPPED
@@ -21,7 +21,7 @@ UNJUDGED, HEALTHY, INCIDENT = range(3)
 
 class Sheet(NamedTuple):
     used: Ints  # And then the time between samples, or 0 for none.
-    cells: Records  # None, if nobody listens.
+    cells: Items  # None, if nobody listens.
 
 
 def new_sheet(sample_every: int, cells: int = 4 * MAX_SENSORS) -> Sheet:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from interwoven.pipeline.state import MARK, NEVER, Arrays
+from interwoven.pipeline.state import MARK, Arrays
 from interwoven.schemas.settings import AssetSettings
-from interwoven.schemas.times import parse_duration
+from interwoven.schemas.times import NEVER, parse_duration
 
 DEFAULT_BUCKET = "1m"
 

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import numpy as np
 
 from interwoven.pipeline.asset import Asset
-from interwoven.pipeline.compiled import Floats, Records
+from interwoven.pipeline.compiled import Floats, Items
 from interwoven.pipeline.roster import Roster
 from interwoven.pipeline.summaries.cells import SAMPLE, STATUS, new_sheet
 from interwoven.schemas.reading import sensor_of
@@ -27,7 +27,7 @@ class Summariser:
 
     def __init__(self, roster: Roster, sample_every: int = 0) -> None:
         self._roster, self.sheet = roster, new_sheet(sample_every)
-        self._parts: list[Records] = []
+        self._parts: list[Items] = []
         self._forgotten: list[Summary] = []
         self.held = 0  # Cells.
 
@@ -54,7 +54,7 @@ class Summariser:
         return found
 
 
-def _summaries(asset: Asset, cells: Records) -> Iterator[Summary]:
+def _summaries(asset: Asset, cells: Items) -> Iterator[Summary]:
     assert asset.running
     step, statuses = int(asset.running.arrays.head[0]["bucket"]), _changes(cells[cells["column"] == STATUS])
     means, samples = cells[(cells["column"] > STATUS) & (cells["time"] % step == 0)], cells[cells["column"] < STATUS]
@@ -78,7 +78,7 @@ def _summaries(asset: Asset, cells: Records) -> Iterator[Summary]:
         )
 
 
-def _changes(cells: Records) -> list[tuple[int, Health]]:
+def _changes(cells: Items) -> list[tuple[int, Health]]:
     """With the first and the last, which say how far they reach."""
     if len(cells) > 2:
         cells = cells[np.concatenate([[True], np.diff(cells["value"])[:-1] != 0, [True]])]
@@ -86,7 +86,7 @@ def _changes(cells: Records) -> list[tuple[int, Health]]:
 
 
 def _by_column(
-    asset: Asset, cells: Records, role_of: Callable[[str], str | None]
+    asset: Asset, cells: Items, role_of: Callable[[str], str | None]
 ) -> tuple[list[int], dict[tuple[str, str], list[Any]]]:
     """An outcome of text is the share of each state. Any other text is its commonest state."""
     if not len(cells):

@@ -8,10 +8,10 @@ from interwoven.pipeline.learning.discover import discover_model
 from interwoven.pipeline.learning.sample import SAMPLE_FRAMES, Sample
 from interwoven.pipeline.ports import Output
 from interwoven.pipeline.residuals.program import as_it_stands
-from interwoven.pipeline.state import NEVER
 from interwoven.pipeline.upkeep.refit import try_refit
 from interwoven.pipeline.upkeep.stand_ins import cover_for_dead
 from interwoven.pipeline.upkeep.study import Study
+from interwoven.schemas.times import NEVER
 
 # Every this-many-th segment of a study is held back from the fit.
 HELD_BACK = 4

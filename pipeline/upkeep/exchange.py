@@ -50,10 +50,6 @@ def import_model(document: dict[str, Any]) -> Model:
     return compacted(structs.replace(model, provisional=False))
 
 
-def longest_lag(model: Model) -> int:
-    return max((factor.lag for one in model.relations for term in one.terms for factor in term.factors), default=0)
-
-
 def _problems(model: Model) -> Iterator[str]:
     if not model.relations or len(model.relations) > MOST_RELATIONS or len(model.profiles) > MAX_SENSORS:
         yield f"it must have 1 to {MOST_RELATIONS:,} relations among at most {MAX_SENSORS:,} sensors"

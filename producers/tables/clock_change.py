@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from interwoven.schemas.errors import InterwovenError
-from interwoven.schemas.times import DAY, HOUR, MINUTE, format_time, parse_zone
+from interwoven.schemas.times import DAY, HOUR, MINUTE, parse_zone, plain_time
 
 _Times = NDArray[np.int64]
 
@@ -22,7 +22,7 @@ def both_readings(local: _Times, zone: str) -> tuple[_Times, _Times]:
         for is_summer in (True, False)
     )
     if (skipped := np.isnat(summer)).any():
-        problem = f"{_spelled(local[skipped][0])} never was in {zone}, where the clocks went forward then"
+        problem = f"{plain_time(local[skipped][0])} never was in {zone}, where the clocks went forward then"
         raise InterwovenError(
             f"{problem}: if the logger keeps one time all year, give its offset, such as --timezone +01:00"
         )
@@ -59,9 +59,5 @@ def check_no_step_back(local: _Times, is_newest_first: bool) -> None:
 
 
 def repeated_hour(time: int) -> InterwovenError:
-    problem = f"the hour from {_spelled(time // HOUR * HOUR)} comes twice, as when the clocks go back"
+    problem = f"the hour from {plain_time(time // HOUR * HOUR)} comes twice, as when the clocks go back"
     return InterwovenError(f"{problem}: give the zone, such as --timezone Europe/Berlin, or --timezone UTC if not")
-
-
-def _spelled(local: int) -> str:
-    return format_time(int(local)).replace("T", " ").removesuffix("Z")
