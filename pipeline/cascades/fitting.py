@@ -14,7 +14,10 @@ SETTLED = 1e-7
 
 def fit_site(before: Ints, after: Ints, shape: tuple[int, int], start: Floats) -> tuple[Floats, Floats]:
     """A site's row of the network and its matrices, from its sources' statuses [step, source] and its own next ones."""
-    steps, counts = np.unique(np.column_stack([before, after]), axis=0, return_counts=True)
+    steps = np.column_stack([before, after])
+    as_bytes = np.ascontiguousarray(steps, ">u4").view(f"S{4 * steps.shape[1]}")  # Far quicker to sort than rows.
+    _, firsts, counts = np.unique(as_bytes.ravel(), return_index=True, return_counts=True)
+    steps = steps[firsts]
     cells = (np.arange(len(start)) * shape[0] + steps[:, :-1]) * shape[1] + steps[:, -1:]
     shares, likelihood = start * counts[:, None], -np.inf
     for _ in range(MOST_ROUNDS):

@@ -6,6 +6,7 @@ highest are kept, and each then stands for the larger of w and the highest prior
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -40,13 +41,13 @@ class Cases(Struct, frozen=True):
             return self
         old = self.rows
         rows = np.zeros(len(old) + len(taken), _row(values.shape[1]))
-        rows["values"], (before, new) = np.nan, np.split(rows, [len(old)])
+        before, new = rows[: len(old)], rows[len(old) :]
         before["count"], before["weight"] = old["count"], old["weight"]
-        before["values"][:, : self.width] = old["values"]
+        before["values"][:, : self.width], before["values"][:, self.width :] = old["values"], np.nan
         new["count"], new["weight"], new["values"] = counts[taken], weight, values[taken]
         priorities = _priority(rows["count"], rows["weight"])
         dropped = float(np.partition(priorities, -room - 1)[-room - 1]) if len(rows) > room else self.dropped
-        return Cases(values.shape[1], rows[priorities > dropped].tobytes(), dropped)
+        return Cases(values.shape[1], rows.compress(priorities > dropped).tobytes(), dropped)
 
 
 class Frames(NamedTuple):
@@ -86,6 +87,7 @@ class Casebook(NamedTuple):
         return Frames(columns, weights, np.arange(len(weights)) >= len(self.normal.rows), suspects)
 
 
+@lru_cache(64)
 def _row(width: int) -> np.dtype[np.void]:
     return np.dtype([("count", "<i8"), ("weight", "<f8"), ("values", "<f4", (width,))])
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from interwoven.pipeline.compiled import Flags, Floats
+from interwoven.pipeline.compiled import Flags, Floats, Ints, kernel, step
 from interwoven.schemas.reading import sensor_of, state_column
 from interwoven.schemas.wording import in_formula
 
@@ -116,6 +116,7 @@ def _picked(values: Floats, cuts: Sequence[_Cut]) -> Flags:
 class _Lesson:
     def __init__(self, values: Floats, unwanted: Floats) -> None:
         """`values` is [column, row]. `unwanted` has the weight of each row that is, and 0 for the others."""
+        values = np.ascontiguousarray(values)
         self._values, self._unwanted, self._order = values, unwanted, np.argsort(values, axis=1, kind="stable")
         self._sorted = np.take_along_axis(values, self._order, axis=1)
         self._is_known = self._sorted == self._sorted
@@ -152,11 +153,10 @@ class _Lesson:
 
     def _scores(self, wanted: Floats, others: Sequence[_Cut]) -> Floats:
         """[below or above, column, place]: of the other clauses with a further one."""
-        picked, order = _picked(self._values, others), self._order
-        right, wrong = (((one * picked)[order] * self._is_known).cumsum(axis=1) for one in (wanted, self._unwanted))
-        below = _f_score(right[:, :-1], wrong[:, :-1], wanted.sum())
-        above = _f_score(right[:, -1:] - right[:, :-1], wrong[:, -1:] - wrong[:, :-1], wanted.sum())
-        return np.asarray(np.array([below, above]) * self._may_cut)
+        picked, scores = _picked(self._values, others), np.zeros((2, *self._may_cut.shape))
+        weights = wanted * picked, self._unwanted * picked
+        _score_cuts(*weights, float(wanted.sum()), self._order, self._is_known, self._may_cut, scores)
+        return scores
 
     def _cut(self, scores: Floats, column: int) -> _Cut:
         """Rows that the other clauses leave out make no difference, so the threshold goes midway across them."""
@@ -181,6 +181,25 @@ class _Lesson:
 
 def _f_score(right: Any, wrong: Any, wanted: float) -> Any:
     return (1 + BETA_SQUARED) * right / (right + wrong + BETA_SQUARED * wanted)
+
+
+_f_score_step = step(_f_score)
+
+
+@kernel
+def _score_cuts(
+    wanted: Floats, unwanted: Floats, whole: float, order: Ints, is_known: Flags, may_cut: Flags, scores: Floats
+) -> None:
+    for column in range(len(order)):
+        right = wrong = all_right = all_wrong = 0.0
+        for place, row in enumerate(order[column]):
+            if is_known[column, place]:
+                all_right, all_wrong = all_right + wanted[row], all_wrong + unwanted[row]
+        for place, row in enumerate(order[column, :-1]):
+            right, wrong = right + wanted[row], wrong + unwanted[row]  # Unknown values come last, past any cut.
+            if may_cut[column, place]:
+                scores[0, column, place] = _f_score_step(right, wrong, whole)
+                scores[1, column, place] = _f_score_step(all_right - right, all_wrong - wrong, whole)
 
 
 def _clause(column: str, cut: _Cut, states: Mapping[str, Sequence[str]]) -> Clause:

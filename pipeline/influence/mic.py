@@ -24,7 +24,7 @@ class _Work(NamedTuple):
     x_log_x: Floats
 
 
-def mic_of(x: Floats, y: Floats, alpha: float = 0.6, clumps: float = 15, equitable: bool = False) -> float:
+def mic_of(x: Floats, y: Floats, alpha: float = 0.6, clumps: float = 15.0, equitable: bool = False) -> float:
     """A grid has at most n^alpha cells. If `equitable`, this is MIC_e."""
     size, orders = len(x), [np.argsort(values, kind="stable") for values in (x, y)]
     cells = max(size**alpha, 4)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from benchmarks.speed.mic import pair
 from interwoven import InterwovenError, mic
+from interwoven.pipeline.influence import mic as engine_mic
 
 # What minepy 1.2.6 gives as MIC and MIC_e for pair(0), pair(1) and so on. Most have ties.
 MINEPY = [
@@ -62,3 +63,9 @@ def test_only_the_order_of_values_matters_and_not_which_series_comes_first(pairs
 def test_what_it_cannot_take_is_explained(x, y, cause):
     with pytest.raises(InterwovenError, match=cause):
         mic(x, y)
+
+
+def test_influences_use_the_kernel_that_was_compiled_for_mic():
+    mic(*pair(0, 50))
+    engine_mic.mic_of(*pair(0, 50))
+    assert len(engine_mic._best_grid.signatures) == 1
