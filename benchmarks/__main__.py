@@ -44,7 +44,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", choices=PARTS, help="by default, all")
     parser.add_argument("--json", action="store_true", help="print {name, ratio, target} of each row that has a target")
-    parser.add_argument("--laps", type=int, default=5, help="timed laps for each program; the median counts")
+    parser.add_argument("--laps", type=int, default=3, help="timed laps for each program; the median counts")
     parser.add_argument("--seed", type=int, default=0, help="of the inputs")
     options, results = parser.parse_args(), []
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the broker and the programs are stopped.

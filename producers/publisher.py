@@ -9,8 +9,9 @@ import pandas as pd
 
 from interwoven.producers.client.sending import Sender
 from interwoven.producers.playback import play
-from interwoven.producers.tables.frames import block_of, histories_of
+from interwoven.producers.tables.frames import histories_of
 from interwoven.producers.tables.history import header_of
+from interwoven.producers.tables.singles import block_of
 from interwoven.schemas.block import Block, encode_block, parts_of
 from interwoven.schemas.settings import Settings, settings_from
 

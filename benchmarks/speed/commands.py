@@ -87,8 +87,7 @@ def across_assets(bench: Bench) -> Iterator[Result]:
             ["--plant=line", "--assets=6", "--step=1m"] if "influence" in command else ["--step=10m", "--history=7d"]
         )
         small, large = (
-            in_turns(min(bench.laps, 3), interwoven(*command, simulated(bench, *flags, *size)))[0]
-            for size in (usual, larger)
+            in_turns(bench.laps, interwoven(*command, simulated(bench, *flags, *size)))[0] for size in (usual, larger)
         )
         yield grown(name, large, small)
 

@@ -15,8 +15,8 @@ from interwoven.pipeline.compiled import Floats
 INPUTS, DEGREE, TRIALS = 20, 4, 100
 ROWS = 100_000
 
-# On all the rows, its table alone would be 8.5 GB, and it makes copies.
-LASSO_ROWS = 10_000
+# These take it over a minute. On all the rows, its table alone would be 8.5 GB.
+LASSO_ROWS = 2000
 
 Terms = dict[tuple[int, ...], float]
 
@@ -36,7 +36,7 @@ def results(bench: Bench) -> Iterator[Result]:
     x, y, _ = problem(TRIALS * bench.seed, 10 * ROWS)
     y += np.random.default_rng(bench.seed).normal(0, 0.01 * y.std(), len(y))
     own = (timed(partial(fit_sparse, x[:rows], y[:rows], DEGREE)) for rows in (ROWS, 10 * ROWS))
-    peer, usual, large = in_turns(min(bench.laps, 3), timed(partial(_lasso, x[:LASSO_ROWS], y[:LASSO_ROWS])), *own)
+    (usual, large), peer = in_turns(bench.laps, *own), [timed(partial(_lasso, x[:LASSO_ROWS], y[:LASSO_ROWS]))()]
     yield compared(f"`fit_sparse`, {ROWS:,} rows / LassoLarsCV on {LASSO_ROWS:,}", usual, peer, 50)
     yield compared(f"`fit_sparse`, {10 * ROWS:,} rows / the same", large, peer)
     exact = sum(_is_exact(*problem(TRIALS * bench.seed + trial, ROWS)) for trial in range(TRIALS))

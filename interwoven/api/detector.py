@@ -12,14 +12,13 @@ from interwoven.pipeline.asset import Asset
 from interwoven.pipeline.learning.needs import FEWEST_FRAMES
 from interwoven.pipeline.preview import Preview, is_waiting, note_gap
 from interwoven.pipeline.relations.model import Model
-from interwoven.producers.tables.frames import block_of
+from interwoven.producers.tables.singles import block_of
 from interwoven.schemas.alert import Alert
 from interwoven.schemas.block import Block
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.times import SECOND, to_datetime
 
 _ASSET = "asset"
-_TEXT = frozenset([str])
 
 
 class RelationDetector(AnomalyDetector):  # type: ignore[misc]
@@ -70,8 +69,7 @@ class RelationDetector(AnomalyDetector):  # type: ignore[misc]
         return self._monitor.model(_ASSET) if self._rows else None
 
     def _block(self, x: Mapping[Any, Any]) -> Block:
-        is_named = _TEXT.issuperset(map(type, x))
-        return block_of(_ASSET, _time(self._rows), x if is_named else {str(name): value for name, value in x.items()})
+        return block_of(_ASSET, _time(self._rows), x)
 
 
 def _time(row: int) -> datetime:

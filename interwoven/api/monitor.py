@@ -18,8 +18,9 @@ from interwoven.pipeline.status import Status, status_of
 from interwoven.pipeline.upkeep.exchange import export_model
 from interwoven.pipeline.upkeep.versions import Entry
 from interwoven.producers.playback import play
-from interwoven.producers.tables.frames import block_of, histories_of
+from interwoven.producers.tables.frames import histories_of
 from interwoven.producers.tables.history import header_of
+from interwoven.producers.tables.singles import block_of
 from interwoven.schemas.alert import Alert, AlertLog
 from interwoven.schemas.block import Block
 from interwoven.schemas.command import command_of

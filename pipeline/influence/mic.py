@@ -27,7 +27,7 @@ class _Work(NamedTuple):
 def mic_of(x: Floats, y: Floats, alpha: float = 0.6, clumps: float = 15.0, equitable: bool = False) -> float:
     """A grid has at most n^alpha cells. If `equitable`, this is MIC_e."""
     size, orders = len(x), [np.argsort(values, kind="stable") for values in (x, y)]
-    cells = max(size**alpha, 4)
+    cells = max(size**alpha, 4.0)
     most_clumps = min(max(int(clumps * (cells // 2)), 1), size) + 1
     counts = np.arange(size + 1.0)
     work = _Work(

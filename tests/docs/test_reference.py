@@ -13,8 +13,9 @@ import interwoven
 from interwoven.cli.route import MQTT_PORT, ROUTE_PORT
 from interwoven.consumers.exporter import worker_registry
 from interwoven.consumers.fleet.agent import REASONS, Agent
-from interwoven.consumers.fleet.series import agent_registry
+from interwoven.consumers.fleet.series import FleetCollector
 from interwoven.consumers.partition import Phase
+from interwoven.consumers.server import registry_with
 from interwoven.consumers.worker import Worker
 from interwoven.pipeline.dependencies.groups import ALIGNED_ABOVE
 from interwoven.pipeline.fleet import cascades, influences
@@ -24,7 +25,7 @@ from interwoven.pipeline.lexicon.fusion import fuse_pages
 from interwoven.pipeline.lexicon.library import Link
 from interwoven.pipeline.lexicon.standing import score_siblings
 from interwoven.pipeline.lexicon.study import Steps
-from interwoven.pipeline.status import Ailment, Cause, State
+from interwoven.pipeline.status import Cause, State, Trouble
 from interwoven.pipeline.summaries.marks import DEFAULT_BUCKET
 from interwoven.producers.mapping.packing import Skip
 from interwoven.producers.routing.router import Router
@@ -206,7 +207,11 @@ def test_every_metric_is_listed_with_its_labels(cluster):
     for title, start, collector in (
         ("Workers", Worker, worker_registry),
         ("Routers and bridges", lambda settings: Router(settings, [cluster.plant_topic()]), lambda router: router),
-        ("The fleet agent", lambda settings: Agent(settings, Steps(fuse_pages, score_siblings)), agent_registry),
+        (
+            "The fleet agent",
+            lambda settings: Agent(settings, Steps(fuse_pages, score_siblings)),
+            lambda agent: registry_with(FleetCollector(agent)),
+        ),
     ):
         program = start(settings)
         try:
@@ -218,7 +223,7 @@ def test_every_metric_is_listed_with_its_labels(cluster):
 @pytest.mark.parametrize(
     ("metric", "values"),
     [
-        ("sensor_unwatched", get_args(Ailment)),
+        ("sensor_unwatched", get_args(Trouble)),
         ("partition_status", get_args(Phase)),
         ("source_skipped_total", get_args(Skip)),
         ("influence_status", get_args(influences.Cause)),

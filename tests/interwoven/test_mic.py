@@ -66,6 +66,6 @@ def test_what_it_cannot_take_is_explained(x, y, cause):
 
 
 def test_influences_use_the_kernel_that_was_compiled_for_mic():
-    mic(*pair(0, 50))
+    mic(*pair(0, 8))
     engine_mic.mic_of(*pair(0, 50))
     assert len(engine_mic._best_grid.signatures) == 1

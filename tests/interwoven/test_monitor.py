@@ -3,7 +3,9 @@ import doctest
 import importlib
 import pickle
 import pkgutil
+from decimal import Decimal
 
+import pandas as pd
 import pytest
 
 import interwoven
@@ -44,7 +46,8 @@ def test_rejections_are_counted_and_the_latest_kept():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("a", START, {"x": "12"}), "'x' of 'a' is '12', not a number"),
+        (("a", START, {"x": "12"}), "'x' is the text '12', not a number"),
+        (("a", START, {"time": START}), "'time' is a Timestamp, not a number or text: leave it out"),
         (("a", 1700000000, {"x": 1}), "not a datetime"),
         (("a", "yesterday", {"x": 1}), "not an ISO 8601 time"),
         (("a", START, [1, 2]), "must map sensors to numbers"),
@@ -60,3 +63,12 @@ def test_the_examples_in_docstrings_hold():
     names = [module.name for module in pkgutil.walk_packages(interwoven.__path__, "interwoven.")]
     results = [doctest.testmod(importlib.import_module(name)) for name in names if name != "interwoven.__main__"]
     assert (sum(result.failed for result in results), sum(result.attempted for result in results) > 5) == (0, True)
+
+
+def test_an_untidy_row_loses_only_its_bad_values_and_they_are_counted():
+    monitor, times = Monitor(), pd.date_range(START, periods=60, freq="s").to_numpy("M8[us]")
+    untidy = {40: {"flow": "Bad"}, 41: {"flow": "", "mode": "NONE"}, 42: {"flow": pd.NaT}}
+    for row, time in enumerate(times):
+        monitor.update("asset", time, {"flow": Decimal("7.5"), 7: row, "mode": "RUN"} | untidy.get(row, {}))
+    assert monitor.rejected == {"wrong_type": 2}
+    assert monitor.dependencies().mean.to_dict() == pytest.approx({"flow": 7.5, "7": 29.5, "mode=RUN": 1}, abs=0.01)
