@@ -120,7 +120,8 @@ class Fleet:
         return self.workers[-1]
 
     def stop(self, worker: Process, gently: bool = True) -> None:
-        worker.process.terminate() if gently else worker.process.kill()
+        with suppress(psutil.NoSuchProcess):
+            worker.process.terminate() if gently else worker.process.kill()
         worker.process.wait()
         self.workers.remove(worker)
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Literal, NamedTuple
 from uuid import uuid4
 
@@ -25,14 +25,14 @@ class Entry(NamedTuple):
 class Runner:
     """One program on topics of its own."""
 
-    def __init__(self, entry: Entry, fleet: Fleet) -> None:
+    def __init__(self, entry: Entry, fleet: Fleet, topic: str) -> None:
         self.entry, self.fleet, self._sent, self._frames = entry, fleet, 0, 0
-        self._topic, self._counter = fleet.settings.topics.readings, "messages_total"
+        self._topic, self._counter = topic, "messages_total"
         if entry.program == "worker":
             self.process = fleet.start()
             fleet.settle()
         elif entry.program == "route":
-            self._topic, self._counter = fleet.settings.topics.summaries, "source_messages_total"  # As a plant's topic.
+            self._counter = "source_messages_total"
             self.process = fleet.serve("route", self._topic, f"--preset={entry.shape.replace('rows', 'wide')}")
         else:
             fleet.skip_learning()
@@ -70,8 +70,10 @@ class Runner:
 
 @contextmanager
 def running(bench: Bench, entry: Entry) -> Iterator[Runner]:
-    with fleet_of(bench.bootstrap, uuid4().hex, entry.assets, entry.program == "worker", bench.seed) as fleet:
-        yield Runner(entry, fleet)
+    own = fleet_of(bench.bootstrap, uuid4().hex, entry.assets, entry.program == "worker", bench.seed)
+    plants = fleet_of(bench.bootstrap, uuid4().hex, 0, False) if entry.program == "route" else nullcontext()
+    with plants as plant, own as fleet:
+        yield Runner(entry, fleet, (plant or fleet).settings.topics.readings)
 
 
 def race(bench: Bench, *entries: Entry) -> list[Laps]:

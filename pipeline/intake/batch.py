@@ -88,7 +88,7 @@ class Batch:
         """
         assets, max_future, decode = self._roster.by_name, self._max_future, self._decode
         add_part, add_origin, shapes = self._parts.append, self.origins.append, self._roster.shapes
-        shape_for = shapes.by_key.get
+        shape_for, instant, time = shapes.by_key.get, EPOCH, 0
         values: Iterable[object]
         for record in records:
             plain = None
@@ -104,7 +104,8 @@ class Batch:
                     sensors, values = tuple(reading.values), reading.values.values()
                 asset, arrival = assets[reading.asset], record.timestamp
                 head, pack_row = asset.layouts[sensors]
-                time = (reading.time - EPOCH) // MICROSECOND
+                if reading.time != instant:  # Tags come many at a time.
+                    instant, time = reading.time, (reading.time - EPOCH) // MICROSECOND
                 if not EARLIEST <= time <= arrival * 1000 + max_future:
                     raise ValueError
                 row = pack_row(1, time, *values)
