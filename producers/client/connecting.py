@@ -18,6 +18,7 @@ from kafka.errors import (
 )
 
 from interwoven.producers.client.credentials import security_options
+from interwoven.producers.client.receiving import receive_in_large_pieces
 from interwoven.schemas.connection import Connection, parse_connection
 from interwoven.schemas.errors import InterwovenError
 from interwoven.schemas.settings import Settings
@@ -76,6 +77,7 @@ def connect(kind: Any, settings: Settings, **options: Any) -> Any:
         raise InterwovenError("no Kafka broker is set: give --bootstrap HOST:PORT or set INTERWOVEN_BOOTSTRAP")
     connection, refusals, client_log = parse_connection(settings.bootstrap), _Refusals(), logging.getLogger("kafka.net")
     options |= security_options(connection)
+    receive_in_large_pieces()
     client_log.addHandler(refusals)
     try:
         return kind(
