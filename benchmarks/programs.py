@@ -41,7 +41,8 @@ def publish(settings: Settings, messages: Iterable[tuple[str, bytes]], topic: st
     producer, count, topic = confluent_kafka.Producer(options), 0, topic or settings.topics.readings
     for key, value in messages:
         producer.produce(topic, value, key)
-        count += 1
+        if (count := count + 1) % 1000 == 0:
+            producer.poll(0)  # It keeps what was delivered until then.
     if producer.flush(PATIENCE_SECONDS):
         raise RuntimeError("the broker did not take every message")
     return count
